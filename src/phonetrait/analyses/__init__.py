@@ -1,0 +1,1 @@
+"""Analyses built on the resampling engine."""

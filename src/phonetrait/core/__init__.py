@@ -1,0 +1,1 @@
+"""Types, errors, seeds and table files that every stage shares."""

@@ -1,0 +1,1 @@
+"""From clean logs to behavioural features."""

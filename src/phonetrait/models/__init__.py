@@ -1,0 +1,1 @@
+"""Folds, in-fold preparation, learners, scores and significance."""

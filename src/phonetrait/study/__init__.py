@@ -1,0 +1,1 @@
+"""Study files, presets, the results store and workers: where things are kept and run."""
