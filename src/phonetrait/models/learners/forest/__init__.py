@@ -1,0 +1,1 @@
+"""A regression random forest with exact splits, compiled with numba."""
