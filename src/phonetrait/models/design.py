@@ -1,0 +1,193 @@
+"""The resampling engine: a study's splits, made once and shared by all models and analyses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Dataset, Floats, Indices
+from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.seeds import seed_for
+from phonetrait.models.folds import make_folds
+from phonetrait.models.preparation import SortedFeatures
+from phonetrait.models.settings import ModelSettings
+from phonetrait.models.training import Rows, TrainingSet, training_set
+
+MIN_PEOPLE = 20
+MIN_TRAINING = 10
+MAX_PEOPLE = 200_000
+MAX_SMALLER_SIDE = 25_000
+"""Ridge decomposes a square matrix with a side of people or features, whichever are fewer."""
+
+MAX_SCORE = 1e50
+
+
+@dataclass(frozen=True)
+class Split:
+    """One fold, for the targets that the same people have. Indices are the dataset's."""
+
+    targets: Indices
+    repeat: int
+    fold: int
+    train: Indices
+    test: Indices
+
+
+@dataclass(frozen=True)
+class PreparedSplit:
+    """All that is needed to fit and score on one split."""
+
+    train: TrainingSet
+    test: Rows
+    y_train: Floats
+    y_test: Floats
+    seeds: tuple[int, ...]
+    """One for each of the split's targets."""
+
+
+class Design:
+    """A checked dataset with its splits. Pass it to tasks as the shared value.
+
+    Targets that different people lack get their own splits, so a target's folds are those of
+    the table without the people who lack it.
+    """
+
+    def __init__(self, dataset: Dataset, settings: ModelSettings, *, seed: int) -> None:
+        _check_size(dataset)
+        self.settings, self.seed = settings, seed
+        self.y = np.where(np.isfinite(dataset.y), dataset.y, np.nan)
+        self.targets = dataset.targets
+        _check_targets(self.y, self.targets, settings.folds)
+        self.features = SortedFeatures(dataset.x)
+        self.blocks, self.block_names = _label_blocks(dataset.dictionary)
+        self.groups = _label_groups(dataset, settings.groups)
+        cohorts: dict[bytes, list[int]] = {}
+        for target, scores in enumerate(self.y.T):
+            cohorts.setdefault(np.isnan(scores).tobytes(), []).append(target)
+        self.cohorts = [np.array(targets) for targets in cohorts.values()]
+        self.usable = np.zeros(len(self.blocks), dtype=np.bool_)
+        """The features that pass the filters on all people; for reporting, never for fitting."""
+        self.splits = [split for targets in self.cohorts for split in self._split(targets)]
+
+    def people_with(self, target: int) -> Indices:
+        """Return the rows that have a score on one target."""
+        return np.flatnonzero(~np.isnan(self.y[:, target]))
+
+    def training_set(self, rows: Indices, *identity: str | int) -> TrainingSet:
+        """Prepare any rows for fitting; `identity` names them in the seed of inner folds."""
+        return training_set(
+            self.features,
+            rows,
+            self.settings.preparation,
+            seed=seed_for(self.seed, "training", *identity),
+            blocks=self.blocks,
+            groups=self.groups,
+        )
+
+    def seeds(self, targets: Indices, *identity: str | int) -> tuple[int, ...]:
+        """Return a seed a target, which does not depend on the other targets."""
+        return tuple(seed_for(self.seed, "fit", self.targets[t], *identity) for t in targets)
+
+    def prepare(self, split: Split) -> PreparedSplit:
+        """Learn the preparation from a split's training rows and apply it to both sides."""
+        train = self.training_set(split.train, split.repeat, split.fold)
+        return PreparedSplit(
+            train,
+            Rows(train.rows.preparation, self.features.values.take(split.test, axis=1)),
+            self.y[np.ix_(split.train, split.targets)],
+            self.y[np.ix_(split.test, split.targets)],
+            self.seeds(split.targets, split.repeat, split.fold),
+        )
+
+    def _split(self, targets: Indices) -> list[Split]:
+        rows, settings = self.people_with(targets[0]), self.settings
+        names = listing(self.targets[target] for target in targets)
+        usable = self.training_set(rows).columns
+        if not len(usable):
+            raise InputError(
+                f"None of the {len(self.blocks):,} predictors is usable for {names}: each is "
+                "constant, nearly constant or mostly missing. Check the predictors, or relax "
+                "max_missing and near_zero_variance under [models.preparation]."
+            )
+        self.usable[usable] = True
+        groups = None if self.groups is None else self.groups[rows]
+        folds = make_folds(
+            len(rows), settings.folds, settings.repeats, seed=self.seed, groups=groups
+        )
+        fewest = min(len(fold.train) for fold in folds)
+        if fewest < MIN_TRAINING:
+            raise InputError(
+                f'Folds grouped by "{settings.groups}" leave {fewest} people to train on for '
+                f"{names}; at least {MIN_TRAINING} are needed. Use a covariate with more, or more "
+                "even, groups."
+            )
+        return [Split(targets, f.repeat, f.number, rows[f.train], rows[f.test]) for f in folds]
+
+
+def _check_size(dataset: Dataset) -> None:
+    people, features = dataset.x.shape
+    if not dataset.targets:
+        raise InputError("There is no target to predict. Name at least one.")
+    if not features:
+        raise InputError("There are no predictors. Name at least one.")
+    if people > MAX_PEOPLE or min(people, features) > MAX_SMALLER_SIDE:
+        raise InputError(
+            f"{people:,} people by {features:,} predictors is too large. The limits are "
+            f"{MAX_PEOPLE:,} people, and {MAX_SMALLER_SIDE:,} for the smaller of the two."
+        )
+
+
+def _check_targets(y: Floats, targets: tuple[str, ...], folds: int) -> None:
+    counts = dict(zip(targets, (~np.isnan(y)).sum(axis=0).tolist(), strict=True))
+    if few := [f"{name} has {n}" for name, n in counts.items() if n < MIN_PEOPLE]:
+        raise InputError(
+            f"Too few people: cross-validation needs at least {MIN_PEOPLE} with both features and "
+            f"a score, but {listing(few)}. Add people, or leave such targets out."
+        )
+    if min(counts.values()) < folds:
+        raise InputError(
+            f"{folds} folds need at least {folds} people, but there are {min(counts.values())}. "
+            "Use fewer folds."
+        )
+    low, high = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
+    size = np.maximum(-low, high)
+    if constant := [targets[t] for t in np.flatnonzero(high - low <= 1e-12 * size)]:
+        raise InputError(
+            f"Everyone has the same score on {listing(constant)}, so there is nothing to predict. "
+            "Check the scores, or leave such targets out."
+        )
+    if wild := [targets[t] for t in np.flatnonzero((size > MAX_SCORE) | (size < 1 / MAX_SCORE))]:
+        raise InputError(
+            f"The scores on {listing(wild)} are too large or too small to square. Rescale them, "
+            "or empty the cells that hold a code for missing."
+        )
+
+
+def _label_blocks(dictionary: pl.DataFrame) -> tuple[Indices, list[tuple[str, bool]]]:
+    """Number the combinations of behaviour class (empty if unknown) and day/night flag."""
+    classes = dictionary["class"].cast(pl.String).fill_null("")
+    flags = dictionary["day_night"].cast(pl.Boolean).fill_null(False)
+    pairs = list(zip(classes, flags, strict=True))
+    names = sorted(set(pairs))
+    return np.array([names.index(pair) for pair in pairs], dtype=np.intp), names
+
+
+def _label_groups(dataset: Dataset, name: str | None) -> Indices | None:
+    if name is None:
+        return None
+    known = dataset.covariates.columns
+    if name not in known:
+        hint = suggestion(name, known) or f" Covariates: {listing(known) or 'none'}."
+        raise InputError(f'groups is "{name}", which is not a covariate of this study.{hint}')
+    column = dataset.covariates[name]
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    labels = column.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)
+    if lacking := [dataset.people[row] for row in labels.is_null().arg_true()]:
+        raise InputError(
+            f'Folds are grouped by "{name}", which is missing for {listing(lacking)}. '
+            "Fill it in, or leave those people out."
+        )
+    if labels.n_unique() < 2:
+        raise InputError(f'Everyone has the same "{name}"; grouped folds need two groups or more.')
+    return labels.rank("dense").to_numpy().astype(np.intp)

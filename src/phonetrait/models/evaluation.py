@@ -1,0 +1,137 @@
+"""Cross-validate a study's models on all its targets, and predict new people."""
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Dataset, Floats
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.work import SERIAL, Runner, Tables, gather
+from phonetrait.models.design import Design, Split
+from phonetrait.models.fitting import fit_models, learner_for
+from phonetrait.models.performance import SMALL_FOLD, summarise
+from phonetrait.models.permutation import permutation_p, permuted_models, shuffles_needed
+from phonetrait.models.scores import fold_scores
+from phonetrait.models.settings import BASELINE, ModelSettings
+
+
+def evaluate(
+    dataset: Dataset, settings: ModelSettings, *, seed: int = 0, runner: Runner = SERIAL
+) -> Tables:
+    """Score every model and the baseline on the same folds, and test them.
+
+    Returns `performance`, `folds`, `predictions`, `comparisons`, `protocol` and `notes`.
+    """
+    design = Design(dataset, settings, seed=seed)
+    if settings.models != ("ridge",):
+        fits = sum(len(split.targets) for split in design.splits)
+        runner.announce(f"{fits:,} fits of {listing(settings.models)}.")
+    scored = gather(runner.map("Cross-validation", _score, design, design.splits, threads=True))
+    folds = _named(scored["folds"].sort("target", "model", "repeat", "fold"), design)
+    permutation = {model: permutation_p(design, model, runner) for model in permuted_models(design)}
+    performance, comparisons = summarise(design, folds, permutation, dataset.reliability)
+    predictions = _named(scored["predictions"].sort("target", "model", "repeat", "person"), design)
+    return {
+        "performance": performance,
+        "folds": folds.fill_nan(None),
+        "predictions": predictions.with_columns(
+            person=pl.Series(dataset.people, dtype=pl.String).gather(predictions["person"])
+        ),
+        "comparisons": comparisons,
+        "protocol": _protocol(design),
+        "notes": _notes(design, performance),
+    }
+
+
+def fit_predict(
+    dataset: Dataset, settings: ModelSettings, model: str, x_new: Floats, *, seed: int = 0
+) -> Floats:
+    """Fit one model on all people, and return a prediction for each new row and target."""
+    if x_new.ndim != 2 or x_new.shape[1] != dataset.x.shape[1]:
+        raise InputError(f"New people need the study's {dataset.x.shape[1]:,} predictors.")
+    (model,) = ModelSettings.parse({"models": [model]}).models
+    design = Design(dataset, settings, seed=seed)
+    predicted = np.empty((len(x_new), len(dataset.targets)))
+    for targets in design.cohorts:
+        people = design.people_with(targets[0])
+        train, y = design.training_set(people), design.y[np.ix_(people, targets)]
+        fitted = learner_for(model, settings).fit(train, y, design.seeds(targets))
+        predicted[:, targets] = fitted.predict(train.prepare(x_new))
+    return predicted
+
+
+def _score(design: Design, split: Split) -> Tables:
+    """Fit and score one split. Targets, models and people are numbers here, to stay small."""
+    prepared = design.prepare(split)
+    fitted = fit_models(design.settings, prepared.train, prepared.y_train, prepared.seeds)
+    targets, people = len(split.targets), len(split.test)
+    baseline = np.tile(prepared.y_train.mean(axis=0), (people, 1))
+    models = [*(fitted[name].predict(prepared.test) for name in design.settings.models), baseline]
+    observed, predicted = np.tile(prepared.y_test, len(models)), np.hstack(models)
+    keys = {
+        "target": np.tile(split.targets, len(models)).astype(np.uint32),
+        "model": np.arange(len(models), dtype=np.uint8).repeat(targets),
+        "repeat": np.full(targets * len(models), split.repeat, dtype=np.int16),
+        "fold": np.full(targets * len(models), split.fold, dtype=np.int16),
+    }
+    sizes = {"n_train": len(split.train), "n_test": people, "features": len(prepared.train.columns)}
+    predictions = {
+        "person": np.tile(split.test, targets * (len(models) - 1)).astype(np.uint32),
+        **{name: key[:-targets].repeat(people) for name, key in keys.items()},
+        "observed": observed[:, :-targets].T.ravel(),
+        "predicted": predicted[:, :-targets].T.ravel(),
+        "baseline": np.tile(baseline, len(models) - 1).T.ravel(),
+    }
+    counts = {name: np.full(len(keys["fold"]), size) for name, size in sizes.items()}
+    return {
+        "folds": pl.DataFrame({**keys, **counts, **fold_scores(observed, predicted)}),
+        "predictions": pl.DataFrame(predictions),
+    }
+
+
+def _named(table: pl.DataFrame, design: Design) -> pl.DataFrame:
+    return table.with_columns(
+        target=pl.Series(design.targets).gather(table["target"]),
+        model=pl.Series([*design.settings.models, BASELINE]).gather(table["model"]),
+    )
+
+
+def _protocol(design: Design) -> pl.DataFrame:
+    """Say what really ran, where that can differ from the settings."""
+    return pl.DataFrame(
+        {
+            "folds": max(split.fold for split in design.splits),
+            "repeats": max(split.repeat for split in design.splits),
+            "permutations": shuffles_needed(design) if permuted_models(design) else 0,
+            "features": len(design.usable),
+            "usable_features": int(design.usable.sum()),
+        }
+    )
+
+
+def _notes(design: Design, performance: pl.DataFrame) -> pl.DataFrame:
+    settings, notes = design.settings, []
+    if unusable := int((~design.usable).sum()):
+        notes.append(
+            f"{unusable:,} of {len(design.usable):,} features are constant, nearly constant, mostly "
+            "missing or otherwise filtered. Each fold decides this anew from its training rows."
+        )
+    fewer = performance.filter(pl.col("n") < len(design.y), model=BASELINE).select("target", "n")
+    if counts := [f"{target} (n = {n})" for target, n in fewer.iter_rows()]:
+        notes.append(f"People without a score are left out for that trait only: {listing(counts)}.")
+    if (performance["lead"] == "skill").any():
+        notes.append(
+            f"Test folds hold fewer than {SMALL_FOLD} people, or people who all have one score, so "
+            "r and R² within a fold mean little. Read skill, which pools all held-out people."
+        )
+    if (performance["folds"] < settings.folds * settings.repeats).any():
+        unit = "person" if design.groups is None else f"group of {settings.groups}"
+        notes.append(f"Each {unit} was left out once; repeats would only copy the same folds.")
+    constant = performance.filter(pl.col("model") != BASELINE, pl.col("constant_folds") > 0)
+    if constant.height and max(len(split.test) for split in design.splits) > 1:
+        notes.append(
+            f"In some folds {listing(constant['model'].unique(maintain_order=True))} predicted one "
+            "value for everyone. Those folds have no r, which flatters its median; R² and skill "
+            "include them."
+        )
+    schema = {"topic": pl.String, "note": pl.String}
+    return pl.DataFrame([("models", note) for note in notes], schema=schema, orient="row")

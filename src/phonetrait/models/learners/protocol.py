@@ -1,0 +1,51 @@
+"""What the resampling engine and the analyses need from a learner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from phonetrait.core.dataset import Floats
+from phonetrait.models.preparation import View
+from phonetrait.models.training import Rows, TrainingSet
+
+
+class Fitted(Protocol):
+    """A model of one or more targets."""
+
+    def predict(self, rows: Rows) -> Floats:
+        """Return one row a person and one column a target."""
+
+    def changes(self, rows: Rows, others: Sequence[Rows], target: int) -> Floats:
+        """Return how predictions move when one column at a time comes from each of `others`.
+
+        The shape is others by people by the table's columns.
+        """
+
+
+class Learner(Protocol):
+    """Fits every column of `y`, which has no missing values, on one training set."""
+
+    def fit(self, train: TrainingSet, y: Floats, seeds: Sequence[int]) -> Fitted:
+        """Fit with one seed a target. With no usable column, predict the training mean."""
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A model that is linear in one view of the features."""
+
+    view: View
+    coefficients: Floats
+    """One row for each column of the table, zero where unused, and one column a target."""
+
+    intercept: Floats
+
+    def predict(self, rows: Rows) -> Floats:
+        """Return one row a person and one column a target."""
+        return rows.view(self.view) @ self.coefficients + self.intercept
+
+    def changes(self, rows: Rows, others: Sequence[Rows], target: int) -> Floats:
+        """Return how predictions move when one column at a time comes from each of `others`."""
+        steps = np.stack([other.view(self.view) for other in others]) - rows.view(self.view)
+        return np.asarray(steps * self.coefficients[:, target])

@@ -1,0 +1,106 @@
+"""Ridge regression on within-training ranks, in closed form for all targets at once.
+
+No single penalty is picked. Ridge is the posterior mean under normal coefficients, so each
+penalty has a marginal likelihood, and the fits are averaged by it. That is steadier than the best
+penalty of a cross-validation, and one eigendecomposition serves all penalties and targets.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonetrait.core.dataset import Floats
+from phonetrait.models.learners.protocol import Linear
+from phonetrait.models.training import Rows, TrainingSet
+
+SIGNAL_TO_NOISE = np.logspace(-3, 4, 36)
+"""The penalties, each as the ratio of explained to unexplained variance that it assumes."""
+
+_EXPLAINED = SIGNAL_TO_NOISE / (1 + SIGNAL_TO_NOISE)
+LOG_PRIOR = 0.5 * np.log(_EXPLAINED) + 2 * np.log1p(-_EXPLAINED)
+"""Beta(1/2, 2) on the explained share, whose mean is 0.2: behaviour says little about traits."""
+
+RANK_TOLERANCE = 1e-10
+
+
+class Spectrum:
+    """The principal components of a training set's ranks, with a weight on each block.
+
+    They come from the smaller of the two Gram matrices: people by people, or feature by feature.
+    """
+
+    def __init__(self, train: TrainingSet, weights: Mapping[int, float] | None = None) -> None:
+        weights = weights or dict.fromkeys(train.used_blocks(), 1.0)
+        self._ranks = train.rows.view("ranks")
+        self._weights = np.zeros(self._ranks.shape[1])
+        for block, weight in weights.items():
+            self._weights[train.block_columns([block])] = weight
+        if len(train.columns) >= len(train):
+            gram = sum(weight * train.block_gram(block) for block, weight in weights.items())
+            self.variances, self.components = _positive_eigenpairs(np.asarray(gram))
+        else:
+            root = np.sqrt(self._weights[train.columns])
+            ranks = train.rows.view("ranks", train.columns) * root
+            self.variances, axes = _positive_eigenpairs(ranks.T @ ranks)
+            self.components = ranks @ (axes / np.sqrt(self.variances))
+
+    def solve(self, centred: Floats) -> tuple[Floats, Floats]:
+        """Return each target's dual coefficients on the components, and its log evidence."""
+        freedom = len(centred) - 1
+        scores = self.components.T @ centred
+        if not len(scores):
+            return scores, np.zeros(centred.shape[1])
+        ratio = SIGNAL_TO_NOISE[:, None] * freedom / self.variances.sum()
+        inflation = 1 + ratio * self.variances
+        total = np.einsum("ij,ij->j", centred, centred)
+        explained = (1 - 1 / inflation) @ scores**2 / np.where(total > 0, total, 1)
+        evidence = (LOG_PRIOR - np.log(inflation).sum(axis=1) / 2)[:, None]
+        posterior, evidence = normalise(evidence - freedom / 2 * np.log1p(-explained))
+        scores *= (ratio / inflation).T @ posterior
+        return scores, evidence
+
+    def coefficients(self, dual: Floats) -> Floats:
+        """Turn dual coefficients into one coefficient a feature."""
+        return self._weights[:, None] * (self._ranks.T @ (self.components @ dual))
+
+    def reach(self, rows: Rows) -> Floats:
+        """Return the matrix that turns dual coefficients into predictions for `rows`."""
+        weighted = rows.view("ranks") * self._weights
+        return np.asarray(np.linalg.multi_dot([weighted, self._ranks.T, self.components]))
+
+
+def normalise(log_weights: Floats) -> tuple[Floats, Floats]:
+    """Return weights that sum to one down the first axis, and the log of their former sum."""
+    top = log_weights.max(axis=0)
+    # The floor keeps weights out of the subnormal range, where arithmetic is very slow.
+    weights = np.exp(np.maximum(log_weights - top, -200))
+    total = weights.sum(axis=0)
+    return weights / total, top + np.log(total)
+
+
+def spectrum_of(train: TrainingSet) -> Spectrum:
+    """Return the unweighted spectrum, which is computed once for a training set."""
+    return train.cached("spectrum", lambda: Spectrum(train))
+
+
+def _positive_eigenpairs(gram: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(gram)
+    first = np.searchsorted(values, RANK_TOLERANCE * values.max(initial=0), side="right")
+    return values[first:], vectors[:, first:]
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """The default learner. Each target is fitted on its own, and nothing is random."""
+
+    def fit(self, train: TrainingSet, y: Floats, seeds: Sequence[int] = ()) -> Linear:
+        """Fit every column of `y`."""
+        spectrum, mean = spectrum_of(train), y.mean(axis=0)
+        return Linear("ranks", spectrum.coefficients(spectrum.solve(y - mean)[0]), mean)
+
+    def fit_predict(self, train: TrainingSet, y: Floats, rows: Rows) -> Floats:
+        """Predict `rows` without forming coefficients: the way for thousands of targets."""
+        spectrum, mean = spectrum_of(train), y.mean(axis=0)
+        reach = train.cached(("reach", rows), lambda: spectrum.reach(rows))
+        return np.asarray(reach @ spectrum.solve(y - mean)[0] + mean)

@@ -1,0 +1,110 @@
+"""The permutation test of the whole pipeline: shuffle the scores, then cross-validate again.
+
+The statistic is the skill over the first repeat's folds, for the true and the shuffled scores
+alike, which makes the test exact. Preparation never sees a target, so all shuffles share it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.seeds import seed_for
+from phonetrait.core.work import Runner, Tables
+from phonetrait.models.design import Design, PreparedSplit, Split
+from phonetrait.models.fitting import learner_for
+from phonetrait.models.learners.ridge import Ridge
+from phonetrait.models.scores import squared_error
+
+RIDGE_CELLS = 400_000
+"""Ridge fits as many shuffles at once as make about this many scores."""
+
+COLUMNS_A_TASK = {"ridge": 100_000, "net": 200, "forest": 20, "blend": 20}
+MIN_GROUP_SIZE = 5
+
+
+@dataclass(frozen=True)
+class _Task:
+    model: str
+    split: Split
+    shuffles: range
+    """Shuffle 0 is the true order."""
+
+
+def permuted_models(design: Design) -> tuple[str, ...]:
+    """Return the models whose test against the baseline is by permutation."""
+    settings = design.settings
+    if settings.test == "permutation":
+        return settings.models
+    # Scores are shuffled within groups, and small groups leave too little to shuffle.
+    groups = design.groups
+    roomy = groups is None or len(groups) >= MIN_GROUP_SIZE * len(np.unique(groups))
+    cheap = settings.test == "auto" and settings.permutations > 0 and "ridge" in settings.models
+    return ("ridge",) if cheap and roomy else ()
+
+
+def shuffles_needed(design: Design) -> int:
+    """Return the set number of shuffles, or more if no p-value could then survive Holm."""
+    settings = design.settings
+    tests = len(design.targets) * (1 if settings.primary else len(settings.models))
+    return max(settings.permutations, math.ceil(1.25 * tests / settings.alpha) - 1)
+
+
+def permutation_p(design: Design, model: str, runner: Runner) -> Floats:
+    """Return, for each target, the share of shuffles that predict as well as the true scores."""
+    count = shuffles_needed(design) + 1
+    tasks = []
+    for split in (split for split in design.splits if split.repeat == 1):
+        step = max(1, COLUMNS_A_TASK[model] // len(split.targets))
+        tasks += [
+            _Task(model, split, range(i, min(i + step, count))) for i in range(0, count, step)
+        ]
+    if model != "ridge":
+        fits = sum(len(task.shuffles) * len(task.split.targets) for task in tasks)
+        runner.announce(f"The permutation test of {model} needs {fits:,} more fits.")
+    errors = np.zeros((2, count, len(design.targets)))
+    results = runner.map(f"Permutation test of {model}", _shuffle, design, tasks, threads=True)
+    for task, result in zip(tasks, results, strict=True):
+        sums = result["errors"].to_numpy().T.reshape(2, len(task.shuffles), -1)
+        errors[:, task.shuffles.start : task.shuffles.stop, task.split.targets] += sums
+    relative = errors[0] / errors[1]
+    return np.asarray((relative <= relative[0] * (1 + 1e-10)).mean(axis=0))
+
+
+def _shuffle(design: Design, task: _Task) -> Tables:
+    split, prepared = task.split, design.prepare(task.split)
+    people = design.people_with(split.targets[0])
+    y = design.y[np.ix_(people, split.targets)]
+    train, test = people.searchsorted(split.train), people.searchsorted(split.test)
+    # blend pools the targets of a fit, so other learners take one shuffle at a time.
+    step = max(1, RIDGE_CELLS // y.size) if task.model == "ridge" else 1
+    errors, baseline = [], []
+    for start in range(0, len(task.shuffles), step):
+        orders = _orders(design, people, task.shuffles[start : start + step])
+        y_train, y_test = (y[orders[side]].reshape(len(side), -1) for side in (train, test))
+        errors.append(squared_error(y_test, _predict(design, task.model, prepared, y_train)))
+        baseline.append(squared_error(y_test, y_train.mean(axis=0)))
+    sums = {"model": np.concatenate(errors), "baseline": np.concatenate(baseline)}
+    return {"errors": pl.DataFrame(sums)}
+
+
+def _predict(design: Design, model: str, prepared: PreparedSplit, y: Floats) -> Floats:
+    learner = learner_for(model, design.settings)
+    if isinstance(learner, Ridge):
+        return learner.fit_predict(prepared.train, y, prepared.test)
+    return learner.fit(prepared.train, y, prepared.seeds).predict(prepared.test)
+
+
+def _orders(design: Design, people: Indices, shuffles: range) -> Indices:
+    """Return one column a shuffle, the same in every fold. People swap within their group."""
+    stream = np.random.PCG64(seed_for(design.seed, "shuffles"))
+    stream.advance(shuffles.start * len(people))
+    keys = np.random.Generator(stream).random((len(shuffles), len(people)))
+    if shuffles.start == 0:
+        keys[0] = np.arange(len(people)) / len(people)
+    groups = np.zeros(len(people), np.intp) if design.groups is None else design.groups[people]
+    orders = np.empty((len(people), len(shuffles)), dtype=np.intp)
+    orders[np.argsort(groups, kind="stable")] = np.argsort(keys + groups).T
+    return orders

@@ -1,0 +1,171 @@
+"""What is learned about each feature from training rows: ranks, medians, limits and filters.
+
+Sorting is the slow part of ranking, so each column is sorted once for a whole study, and a fold
+reads its own rows out of that order. Arrays here have one row a feature.
+"""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.kernels import kernel
+from phonetrait.models.settings import PreparationSettings
+
+View: TypeAlias = Literal["ranks", "values", "scaled"]
+"""`ranks`: the share of training values below, less a half; missing is 0, the middle.
+`values`: as measured, with the training median for missing.
+`scaled`: `values` in training standard deviations from the training mean, clipped."""
+
+# caret's nearZeroVar defaults.
+FREQUENCY_RATIO = 19
+DISTINCT_SHARE = 0.1
+
+CORRELATION_CHUNK = 512
+
+
+def by_feature(x: Floats) -> Floats:
+    """Copy a table so that each feature is one contiguous row; infinite becomes missing."""
+    values = np.array(x.T, dtype=np.float64, order="C")
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+class SortedFeatures:
+    """All people's features with each one's sort order, missing last."""
+
+    def __init__(self, x: Floats) -> None:
+        self.values = by_feature(x)
+        self.order = np.argsort(self.values, axis=1).astype(np.int32)
+
+
+class Preparation:
+    """The transformations of each feature, learned from the given rows alone."""
+
+    def __init__(self, features: SortedFeatures, rows: Indices, settings: PreparationSettings):
+        position = np.full(features.values.shape[1], -1, dtype=np.intp)
+        position[rows] = np.arange(len(rows))
+        shape = (len(features.values), len(rows))
+        self.settings = settings
+        self.ordered = np.empty(shape)
+        self.training_ranks = np.zeros(shape)
+        counts = np.zeros((4, shape[0]), dtype=np.intp)
+        _rank_training(
+            features.values, features.order, position, self.ordered, self.training_ranks, counts
+        )
+        self.observed, distinct, commonest, second = counts
+        self.usable: NDArray[np.bool_] = (distinct > 1) & (
+            len(rows) - self.observed <= settings.max_missing * len(rows)
+        )
+        if settings.near_zero_variance:
+            lopsided = commonest > FREQUENCY_RATIO * second
+            self.usable &= ~(lopsided & (distinct <= DISTINCT_SHARE * len(rows)))
+        self.medians = self._quantile(0.5)
+        self._scaling: tuple[Floats, Floats, Floats, Floats] | None = None
+
+    def encode(self, view: View, values: Floats, columns: Indices | slice = slice(None)) -> Floats:
+        """Transform raw `values`, one row for each of `columns`, as the training rows were."""
+        if view == "ranks":
+            which = np.arange(len(self.ordered))[columns]
+            return _rank_new(self.ordered, self.observed, which, np.ascontiguousarray(values))
+        filled = np.where(np.isnan(values), self.medians[columns, None], values)
+        if view == "values":
+            return filled
+        mean, sd, low, high = (part[columns, None] for part in self._learn_scaling())
+        return (np.clip(filled, low, high) - mean) / sd
+
+    def _quantile(self, share: float) -> Floats:
+        place = share * np.maximum(self.observed - 1, 0)
+        sides = np.column_stack([np.floor(place), np.ceil(place)]).astype(np.intp)
+        return np.nan_to_num(np.take_along_axis(self.ordered, sides, axis=1) / 2).sum(axis=1)
+
+    def _learn_scaling(self) -> tuple[Floats, Floats, Floats, Floats]:
+        if self._scaling is None:
+            low, high = self._quantile(0), self._quantile(1)
+            # In units of the largest value, squares can neither overflow nor vanish.
+            unit = np.where(high > low, np.maximum(-low, high), 1.0)
+            filled = self.encode("values", self.ordered) / unit[:, None]
+            mean = filled.mean(axis=1) * unit
+            sd = np.where(high > low, filled.std(axis=1) * unit, 1.0)
+            reach = self.settings.clip * sd
+            self._scaling = mean, sd, np.maximum(low, mean - reach), np.minimum(high, mean + reach)
+        return self._scaling
+
+
+def uncorrelated(values: Floats, limit: float) -> NDArray[np.bool_]:
+    """Mark the features to keep, as caret's one-pass filter does.
+
+    Of each pair that correlates above `limit`, the one with the larger mean absolute correlation
+    goes. The matrix is made in strips, since all of it can take gigabytes.
+    """
+    unit = values - values.mean(axis=1, keepdims=True)
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+    strips = [slice(i, i + CORRELATION_CHUNK) for i in range(0, len(unit), CORRELATION_CHUNK)]
+    overall = np.concatenate([np.abs(unit[strip] @ unit.T).mean(axis=1) for strip in strips])
+    place = np.argsort(np.argsort(overall.round(12), kind="stable"))
+    beaten = [
+        ((np.abs(unit[strip] @ unit.T) > limit) & (place < place[strip, None])).any(axis=1)
+        for strip in strips
+    ]
+    return ~np.concatenate(beaten)
+
+
+@kernel
+def _rank_training(
+    values: Floats,
+    order: NDArray[np.int32],
+    position: Indices,
+    ordered: Floats,
+    ranks: Floats,
+    counts: Indices,
+) -> None:
+    """Fill in each feature's sorted training values, their ranks, and counts for the filters.
+
+    `position` is a row's place in the training set, or -1. The rows of `counts` are: values
+    observed, distinct values, and the frequencies of the commonest two.
+    """
+    holder = np.empty(ordered.shape[1], np.intp)
+    for feature in range(len(values)):
+        column, taken, observed = ordered[feature], 0, 0
+        for row in order[feature]:
+            if position[row] >= 0:
+                column[taken], holder[taken] = values[feature, row], position[row]
+                observed += not np.isnan(column[taken])
+                taken += 1
+        start = distinct = commonest = second = 0
+        while start < observed:
+            end = start + 1
+            while end < observed and column[end] == column[start]:
+                end += 1
+            rank = (start + end - observed) / (2 * observed)
+            for tied in range(start, end):
+                ranks[feature, holder[tied]] = rank
+            second = max(second, min(commonest, end - start))
+            commonest = max(commonest, end - start)
+            distinct += 1
+            start = end
+        counts[0, feature], counts[1, feature] = observed, distinct
+        counts[2, feature], counts[3, feature] = commonest, second
+
+
+@kernel
+def _rank_new(ordered: Floats, observed: Indices, columns: Indices, values: Floats) -> Floats:
+    """Place new values among the training values; ties count half, as in training."""
+    ranks = np.zeros(values.shape)
+    for place in range(len(columns)):
+        column, count = ordered[columns[place]], observed[columns[place]]
+        for row in range(values.shape[1] if count else 0):
+            value = values[place, row]
+            if not np.isnan(value):
+                below = up_to = 0
+                left = count
+                while left > 1:
+                    half = left // 2
+                    below += half * (column[below + half] < value)
+                    up_to += half * (column[up_to + half] <= value)
+                    left -= half
+                below += column[below] < value
+                up_to += column[up_to] <= value
+                ranks[place, row] = (below + up_to - count) / (2 * count)
+    return ranks

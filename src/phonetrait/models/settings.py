@@ -1,0 +1,145 @@
+"""Options of the prediction study: models, folds, preparation and tests."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from phonetrait.core.errors import listing, suggestion
+from phonetrait.core.settings import Names, Settings
+
+MODELS = ("ridge", "forest", "net", "blend")
+BASELINE = "baseline"
+
+
+def _known_model(name: str) -> str:
+    if name.lower() not in MODELS:
+        hint = suggestion(name, MODELS)
+        raise ValueError(f'"{name}" is not a model; expected {listing(MODELS, last="or")}.{hint}')
+    return name.lower()
+
+
+def _known_models(names: tuple[str, ...]) -> tuple[str, ...]:
+    chosen = [_known_model(name) for name in names if name.lower() != BASELINE]
+    if not chosen:
+        raise ValueError(f"name at least one of {listing(MODELS)}; the baseline always runs.")
+    return tuple(dict.fromkeys(chosen))
+
+
+def _as_list(value: object) -> object:
+    return (value,) if isinstance(value, int | float) else value
+
+
+class PreparationSettings(Settings):
+    """Filters and outlier handling, all learned from the training rows of each fold."""
+
+    max_missing: float = Field(default=0.9, ge=0, le=1)
+    """Drop a feature that is missing for more than this share of the training rows."""
+
+    near_zero_variance: bool = True
+    """Drop a feature whose commonest value is over 19 times as frequent as the next and whose
+    distinct values number at most 10% of the rows. Constant features are always dropped."""
+
+    max_correlation: float | None = Field(default=None, gt=0, lt=1)
+    """Of two features that correlate above this, drop the one more correlated with the rest."""
+
+    clip: float = Field(default=4.0, gt=0)
+    """The elastic net sees values clipped to this many standard deviations from the mean."""
+
+
+class ForestSettings(Settings):
+    """The random forest, with ranger's defaults."""
+
+    trees: int = Field(default=500, ge=1, le=100_000)
+    """Trees in each forest."""
+
+    mtry: int | None = Field(default=None, ge=1)
+    """Features tried at each split; by default the square root of their number."""
+
+    node_size: int = Field(default=5, ge=1)
+    """A node with at most this many draws is not split."""
+
+    tune: bool = False
+    """Choose mtry (square root, tenth or third of the features) and node size (5, 10 or 20) by
+    inner cross-validation. This takes many times longer."""
+
+    inner_folds: int = Field(default=5, ge=2, le=100)
+    """Folds of the inner cross-validation."""
+
+
+class NetSettings(Settings):
+    """The elastic net, with glmnet's objective and path."""
+
+    mixings: Annotated[
+        tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(_as_list)
+    ] = Field(default=(0.1, 0.5, 0.9, 1.0), min_length=1)
+    """Shares of the lasso penalty to choose from (glmnet's alpha)."""
+
+    penalties: int = Field(default=100, ge=2, le=10_000)
+    """Length of the path of penalties (glmnet's nlambda)."""
+
+    inner_folds: int = Field(default=5, ge=2, le=100)
+    """Folds of the inner cross-validation that chooses mixing and penalty."""
+
+    ranks: bool = False
+    """Fit on within-training ranks instead of clipped values."""
+
+
+class ModelSettings(Settings):
+    """Which models are fitted, on which folds, and how they are tested."""
+
+    models: Annotated[Names, AfterValidator(_known_models)] = ("ridge",)
+    """Any of ridge, forest, net and blend. The training-mean baseline always runs."""
+
+    primary: Annotated[str, AfterValidator(_known_model)] | None = None
+    """The one model whose tests count, named in advance. Without it, Holm's adjustment runs over
+    all models and targets."""
+
+    folds: int = Field(default=10, ge=2, le=1000)
+    """Folds of the outer cross-validation."""
+
+    repeats: int = Field(default=10, ge=1, le=1000)
+    """Times that the cross-validation is repeated with new folds."""
+
+    groups: str | None = None
+    """A covariate, such as wave or site, whose groups are never split between training and test."""
+
+    test: Literal["auto", "corrected_t", "permutation"] = "auto"
+    """The test against the baseline. auto is the permutation test for ridge, where it is cheap,
+    and the variance-corrected t test for the other models."""
+
+    permutations: int = Field(default=999, ge=0, le=100_000)
+    """Shuffles in the permutation test; raised if Holm's adjustment needs more. 0 turns it off."""
+
+    alpha: float = Field(default=0.05, ge=0.001, le=0.5)
+    """The accepted chance of calling any trait predicted when none is."""
+
+    preparation: PreparationSettings = PreparationSettings()
+    """Filters and outlier handling."""
+
+    forest: ForestSettings = ForestSettings()
+    """The random forest, also as a part of blend."""
+
+    net: NetSettings = NetSettings()
+    """The elastic net."""
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.primary is not None and self.primary not in self.models:
+            raise ValueError(
+                f'primary is "{self.primary}", but models has only {listing(self.models)}. '
+                "Add it there, or name another."
+            )
+        if self.test == "permutation" and not self.permutations:
+            raise ValueError('test is "permutation", so permutations must be above 0.')
+        return self
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "stachl2020": {
+        "models": ("forest", "net"),
+        "primary": "forest",
+        "folds": 10,
+        "repeats": 10,
+        "test": "corrected_t",
+    }
+}

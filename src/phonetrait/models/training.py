@@ -1,0 +1,151 @@
+"""A fold's prepared rows. Everything is made on first use and then shared by all fits."""
+
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.seeds import seed_for
+from phonetrait.models.folds import Fold, make_folds
+from phonetrait.models.preparation import (
+    Preparation,
+    SortedFeatures,
+    View,
+    by_feature,
+    uncorrelated,
+)
+from phonetrait.models.settings import PreparationSettings
+
+Made = TypeVar("Made")
+
+
+class Rows:
+    """People as learners see them. Each view has one row a person and all the table's columns."""
+
+    def __init__(self, preparation: Preparation, raw: Floats, ranks: Floats | None = None):
+        self.preparation = preparation
+        self._raw = raw
+        self._views: dict[View, Floats] = {} if ranks is None else {"ranks": ranks}
+
+    def __len__(self) -> int:
+        return int(self._raw.shape[1])
+
+    def view(self, view: View, columns: Indices | None = None) -> Floats:
+        """Return one view, in column-major order. Without `columns` it is shared: never edit it."""
+        if view not in self._views:
+            self._views[view] = self.preparation.encode(view, self._raw)
+        return (self._views[view] if columns is None else self._views[view][columns]).T
+
+    def raw(self, columns: Indices) -> Floats:
+        """Return some columns as measured, with NaN for missing."""
+        return self._raw[columns].T
+
+    def replaced(self, columns: Indices, x: Floats) -> "Rows":
+        """Return the same people with other raw values `x` in `columns`."""
+        values = by_feature(x)
+        rows = Rows(self.preparation, self._raw.copy())
+        rows._raw[columns] = values
+        for view, encoded in self._views.items():
+            rows._views[view] = encoded.copy()
+            rows._views[view][columns] = self.preparation.encode(view, values, columns)
+        return rows
+
+    def shuffled(self, columns: Indices, order: Indices) -> "Rows":
+        """Return the same people, with row i taking its values in `columns` from row order[i]."""
+
+        def moved(values: Floats) -> Floats:
+            result = values.copy()
+            result[columns] = values[columns][:, order]
+            return result
+
+        rows = Rows(self.preparation, moved(self._raw))
+        rows._views = {view: moved(encoded) for view, encoded in self._views.items()}
+        return rows
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The training rows of one fold, with the columns that learners may use."""
+
+    rows: Rows
+    columns: Indices
+    """The table's columns that passed the filters and belong to this subset. May be empty."""
+
+    blocks: Indices
+    """A label for each column of the table: its behaviour class and day/night flag."""
+
+    groups: Indices | None
+    seed: int
+    _block_grams: dict[int, Floats] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def prepare(self, x: Floats) -> Rows:
+        """Transform other people's raw features by what these rows taught."""
+        return Rows(self.rows.preparation, by_feature(x))
+
+    def cached(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """Make something that depends on the features alone once, for every later fit."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast("Made", self._made[key])
+
+    def inner_folds(self, folds: int) -> list[Fold]:
+        """Split the training rows for tuning, keeping groups whole if there are enough."""
+        grouped = self.groups is not None and len(np.unique(self.groups)) >= folds
+        seed = seed_for(self.seed, "inner")
+        return make_folds(len(self), folds, seed=seed, groups=self.groups if grouped else None)
+
+    def used_blocks(self) -> list[int]:
+        """Return the labels of the blocks that have a usable column."""
+        return [int(block) for block in np.unique(self.blocks[self.columns])]
+
+    def block_columns(self, blocks: Collection[int]) -> Indices:
+        """Return the usable columns of some blocks."""
+        return self.columns[np.isin(self.blocks[self.columns], list(blocks))]
+
+    def block_gram(self, block: int) -> Floats:
+        """Return the inner products of people's ranks in one block. Blocks' matrices add up."""
+        if block not in self._block_grams:
+            ranks = self.rows.view("ranks", self.block_columns([block]))
+            self._block_grams[block] = ranks @ ranks.T
+        return self._block_grams[block]
+
+    def subset(self, blocks: Collection[int]) -> "TrainingSet":
+        """Keep only some blocks. Views, Gram matrices and prepared test rows stay shared."""
+        return replace(self, columns=self.block_columns(blocks), _made={})
+
+    def shuffled(self, blocks: Collection[int], order: Indices) -> "TrainingSet":
+        """Reorder the people within some blocks, which cuts those loose from the targets."""
+        grams = {
+            block: gram[order][:, order] if block in blocks else gram
+            for block, gram in self._block_grams.items()
+        }
+        rows = self.rows.shuffled(self.block_columns(blocks), order)
+        return replace(self, rows=rows, _block_grams=grams, _made={})
+
+
+def training_set(
+    features: SortedFeatures,
+    rows: Indices,
+    settings: PreparationSettings,
+    *,
+    seed: int,
+    blocks: Indices | None = None,
+    groups: Indices | None = None,
+) -> TrainingSet:
+    """Learn the preparation from `rows`. `blocks` labels all columns, and `groups` all rows."""
+    preparation = Preparation(features, rows, settings)
+    prepared = Rows(preparation, features.values.take(rows, axis=1), preparation.training_ranks)
+    columns = np.flatnonzero(preparation.usable)
+    if settings.max_correlation is not None and len(columns):
+        columns = columns[
+            uncorrelated(prepared.view("scaled", columns).T, settings.max_correlation)
+        ]
+    if blocks is None:
+        blocks = np.zeros(len(features.values), dtype=np.intp)
+    return TrainingSet(prepared, columns, blocks, None if groups is None else groups[rows], seed)
