@@ -32,7 +32,8 @@ def sort_columns(x: Floats) -> SortedColumns:
     small = np.uint16 if rows <= 2**16 else np.uint32
     levels = np.empty((columns, rows), small)
     level_counts = np.empty(columns, np.intp)
-    run_rows, run_steps = [], []
+    run_rows: list[NDArray[Any]] = []
+    run_steps: list[NDArray[Any]] = []
     for column, values in enumerate(x.T):
         order = np.argsort(values).astype(small)
         ordered = values[order]
@@ -51,6 +52,6 @@ def sort_columns(x: Floats) -> SortedColumns:
         levels_by_column=levels,
         level_counts=level_counts,
         run_starts=np.cumsum([0, *map(len, run_rows)], dtype=np.intp),
-        run_rows=np.concatenate(run_rows),
-        run_steps=np.concatenate(run_steps),
+        run_rows=np.concatenate(run_rows or [np.empty(0, small)]),
+        run_steps=np.concatenate(run_steps or [np.empty(0, small)]),
     )
