@@ -12,6 +12,8 @@ from phonetrait.core.errors import InputError
 from phonetrait.core.streams import STREAMS
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.synthetic.apps import app_market
+from phonetrait.synthetic.aware import TABLES as AWARE_TABLES
+from phonetrait.synthetic.aware import aware_tables
 from phonetrait.synthetic.logs import World, person_logs
 from phonetrait.synthetic.music import song_library
 from phonetrait.synthetic.people import Person, answer_questionnaire, draw_person
@@ -94,7 +96,7 @@ def _claim(folder: Path, notice: str) -> None:
     if folder.is_file() or logs.is_file():
         raise InputError(f"{logs if logs.is_file() else folder} is a file; choose another folder.")
     found = [*logs.glob("*"), *folder.glob("questionnaire.csv"), *folder.glob("truth.csv")]
-    ours = {f"{name}.csv" for name in (*STREAMS, "people", "questionnaire", "truth")}
+    ours = {f"{name}.csv" for name in (*STREAMS, *AWARE_TABLES, "people", "questionnaire", "truth")}
     for path in found:
         if not (folder / NOTICE).is_file() or path.name not in ours:
             raise InputError(f"{path} is not from an earlier simulation; choose an empty folder.")
@@ -107,13 +109,19 @@ def _claim(folder: Path, notice: str) -> None:
 
 def _simulate_batch(recipe: _Recipe, numbers: range) -> Tables:
     people = [draw_person(recipe.seed, n, recipe.ios_share, recipe.phone_effect) for n in numbers]
-    logs = gather(person_logs(person, recipe.world) for person in people)
-    logs["people"] = pl.DataFrame([_enrolment(person, recipe.world.days) for person in people])
+    logs = gather(_export(person, recipe) for person in people)
     truth = pl.DataFrame([{"person": person.id, **person.traits} for person in people])
     return logs | {
         "questionnaire": pl.DataFrame([answer_questionnaire(person) for person in people]),
         "truth": truth.with_columns(pl.exclude("person").round(4)),
     }
+
+
+def _export(person: Person, recipe: _Recipe) -> Tables:
+    logs = person_logs(person, recipe.world)
+    if recipe.format == "aware":
+        return aware_tables(person, logs)
+    return logs | {"people": pl.DataFrame([_enrolment(person, recipe.world.days)])}
 
 
 def _enrolment(person: Person, days: int) -> dict[str, object]:
