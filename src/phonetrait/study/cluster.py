@@ -1,0 +1,160 @@
+"""Running tasks on Dask: an existing cluster, or SLURM jobs started for the run."""
+
+import logging
+import shutil
+import tempfile
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from phonetrait.core.errors import InputError, PhonetraitError
+from phonetrait.core.work import Shared, Tables, Task
+from phonetrait.study.compute import SlurmSettings
+from phonetrait.study.store.fingerprints import code_revision
+
+try:
+    import distributed
+except ImportError:
+    raise InputError(
+        'Running on a cluster needs the cluster extra. In the source folder: pip install ".[cluster]"'
+    ) from None
+
+_POLL_SECONDS = 10
+_TASKS_AHEAD_PER_THREAD = 4
+_RESUME = "Finished work is kept: run the same command again."
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    """A value that Dask must not search for its own keys and tasks."""
+
+    open: Callable[[], Any]
+
+
+def _seal(value: object) -> _Sealed:
+    return _Sealed(lambda: value)
+
+
+def _same(value: _Sealed) -> _Sealed:
+    return value
+
+
+def _run(revision: str, job: _Sealed, task: _Sealed) -> Tables:
+    if code_revision("") != revision:
+        raise InputError("A worker has another version of phonetrait. Install the same everywhere.")
+    work, shared = job.open()
+    threadpool_limits(1)
+    tables: Tables = work(shared, task.open())
+    return tables
+
+
+class DaskPool:
+    """A cluster, joined when the first task needs it: a finished study starts no jobs."""
+
+    def __init__(self, connect: Callable[[], Any], say: Callable[[str], None]) -> None:
+        self._connect = connect
+        self._say = say
+        self._client: Any = None
+
+    def map(
+        self,
+        work: Callable[[Shared, Task], Tables],
+        shared: Shared,
+        tasks: Sequence[Task],
+        *,
+        threads: bool,
+    ) -> Iterator[Tables]:
+        """Yield `work(shared, task)` for each task, in order."""
+        client = self._client = self._client or self._connect()
+        # Submitted, not scattered: the scheduler can then replace a dead worker's copy.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            job = client.submit(_same, _seal((work, shared)), pure=False)
+        waiting, running = deque(tasks), deque[Any]()
+        try:
+            while waiting or running:
+                ahead = _TASKS_AHEAD_PER_THREAD * max(1, self._threads())
+                while waiting and len(running) < ahead:
+                    task = _seal(waiting.popleft())
+                    running.append(client.submit(_run, code_revision(""), job, task, pure=False))
+                yield self._result(running.popleft())
+        except distributed.KilledWorker as error:
+            raise PhonetraitError(
+                f"A task killed several workers, most often for lack of memory. {_RESUME}"
+            ) from error
+        except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
+            raise PhonetraitError(f"The connection to the scheduler was lost. {_RESUME}") from error
+
+    def _threads(self) -> int:
+        if self._client.status != "running":
+            raise distributed.comm.CommClosedError
+        return int(sum(self._client.nthreads().values()))
+
+    def _result(self, future: Any) -> Tables:
+        said = False
+        while True:
+            try:
+                tables: Tables = future.result(timeout=_POLL_SECONDS)
+            except TimeoutError:
+                if not said and not self._threads():
+                    self._say(f"Waiting for workers to join. After Ctrl-C: {_RESUME}")
+                    said = True
+            else:
+                return tables
+
+
+@contextmanager
+def cluster_pool(
+    scheduler: str | None, slurm: SlurmSettings | None, say: Callable[[str], None]
+) -> Iterator[DaskPool]:
+    """Yield a pool on the scheduler at this address, or else on new SLURM jobs."""
+    with ExitStack() as stack:
+
+        def connect() -> Any:
+            place = scheduler or (slurm and _start_jobs(slurm, stack))
+            try:
+                return stack.enter_context(distributed.Client(place, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"No Dask scheduler answers at {scheduler} ({error}). Check the address."
+                ) from error
+
+        yield DaskPool(connect, say)
+
+
+def slurm_cluster(slurm: SlurmSettings, keys: Path) -> Any:
+    """Return a scheduler with TLS and no dashboard, whose jobs run one-thread workers."""
+    from dask_jobqueue import SLURMCluster
+
+    one_thread = [f"export {name}=1" for name in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS")]
+    return SLURMCluster(
+        cores=slurm.cores,
+        processes=slurm.cores,
+        memory=slurm.memory,
+        walltime=slurm.walltime,
+        queue=slurm.queue,
+        account=slurm.account,
+        interface=slurm.interface,
+        job_script_prologue=[*slurm.prologue, *one_thread],
+        worker_extra_args=["--no-dashboard"],
+        security=True,
+        shared_temp_directory=str(keys),
+        scheduler_options={"dashboard": False, "dashboard_address": None},
+        silence_logs=logging.ERROR,
+    )
+
+
+def _start_jobs(slurm: SlurmSettings, stack: ExitStack) -> Any:
+    if not shutil.which("sbatch"):
+        raise InputError("The study has a [slurm] table, but there is no sbatch command here.")
+    # The jobs read their TLS keys from files, and the home folder is what every node can see.
+    keys = stack.enter_context(tempfile.TemporaryDirectory(prefix=".phonetrait-", dir=Path.home()))
+    cluster = stack.enter_context(slurm_cluster(slurm, Path(keys)))
+    cluster.scale(jobs=slurm.jobs)
+    return cluster

@@ -1,0 +1,1 @@
+"""The results folder: finished steps, finished tasks and the files that users open."""

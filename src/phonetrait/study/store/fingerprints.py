@@ -1,0 +1,74 @@
+"""Digests of what a result was made from: input files and phonetrait's own code."""
+
+import os
+import time
+from collections.abc import Collection, Iterator
+from functools import cache
+from pathlib import Path
+
+from phonetrait.study.store.files import digest_of, digest_of_file, read_json, write_json
+from phonetrait.study.store.folder import STORE, Folder
+
+ABSENT = "absent"
+_COARSEST_FILE_CLOCK_NS = 2 * 10**9
+_PACKAGE = Path(__file__).parents[2]
+
+
+@cache
+def code_revision(*parts: str) -> str:
+    """Digest the source under these parts of the package, so no one has to count revisions."""
+    files = sorted(
+        path
+        for part in parts
+        for path in ([_PACKAGE / part] if "." in part else (_PACKAGE / part).rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    )
+    return digest_of([digest_of_file(path) for path in files])
+
+
+class Fingerprints:
+    """Digests of input files and folders, read again only when their sizes or times change."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._file = folder.store / "fingerprints.json"
+        self._known = read_json(self._file)
+
+    def of(self, path: Path, *, apart_from: Collection[Path] = ()) -> str:
+        """Digest the names and bytes of a file, or of all input files in a folder."""
+        if not path.exists():
+            return ABSENT
+        names = sorted(_input_files(path, apart_from)) if path.is_dir() else [str(path)]
+        stats = [Path(name).stat() for name in names]
+        stamp = digest_of([names, [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats]])
+        known = self._known.get(str(path))
+        if isinstance(known, dict) and known.get("stamp") == stamp:
+            return str(known.get("digest"))
+        # A file written a moment ago could change again without its time changing.
+        settled = time.time_ns() - _COARSEST_FILE_CLOCK_NS
+        start = len(str(path if path.is_dir() else path.parent))
+        digest = digest_of(
+            [(name[start:].replace(os.sep, "/"), digest_of_file(Path(name))) for name in names]
+        )
+        if all(stat.st_mtime_ns < settled for stat in stats):
+            self._known[str(path)] = {"stamp": stamp, "digest": digest}
+        return digest
+
+    def save(self) -> None:
+        """Remember the digests for the next command."""
+        write_json(self._file, self._known)
+
+
+def _input_files(top: Path, apart_from: Collection[Path]) -> Iterator[str]:
+    skipped = {str(path) for path in apart_from}
+    seen = set()
+    for folder, folders, files in os.walk(top, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen or (STORE in folders and folder != str(top)):
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in files:
+            path = f"{folder}{os.sep}{name}"
+            if not name.startswith(".") and not name.endswith(".toml") and path not in skipped:
+                yield path

@@ -1,0 +1,105 @@
+"""Running tasks on this machine's cores, or wherever the settings say."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from typing import Protocol
+
+from threadpoolctl import threadpool_limits
+
+from phonetrait.core.errors import PhonetraitError
+from phonetrait.core.work import SERIAL, Runner, Shared, Tables, Task
+from phonetrait.study.compute import ComputeSettings, SlurmSettings
+from phonetrait.study.progress import Progress
+
+
+class Pool(Protocol):
+    """Somewhere to run tasks."""
+
+    def map(
+        self,
+        work: Callable[[Shared, Task], Tables],
+        shared: Shared,
+        tasks: Sequence[Task],
+        *,
+        threads: bool,
+    ) -> Iterator[Tables]:
+        """Yield `work(shared, task)` for each task, in order."""
+
+
+class LocalPool:
+    """This machine's cores."""
+
+    def __init__(self, jobs: int | None) -> None:
+        self._jobs = jobs
+
+    def map(
+        self,
+        work: Callable[[Shared, Task], Tables],
+        shared: Shared,
+        tasks: Sequence[Task],
+        *,
+        threads: bool,
+    ) -> Iterator[Tables]:
+        """Yield `work(shared, task)` for each task, in order."""
+        if self._jobs == 1 or len(tasks) == 1:
+            yield from SERIAL.map("", work, shared, tasks)
+            return
+        import joblib
+
+        place = {"backend": "threading"} if threads else {"backend": "loky", "inner_max_num_threads": 1}
+        # max_nbytes: arrays go through pipes, as mapped files would leave personal data in /tmp.
+        with joblib.parallel_config(**place, max_nbytes=None):
+            parallel = joblib.Parallel(self._jobs or -1, return_as="generator", batch_size=1)
+        try:
+            yield from parallel(joblib.delayed(work)(shared, task) for task in tasks)
+        except BrokenProcessPool as error:
+            raise PhonetraitError(
+                "A worker process died, most often for lack of memory. Finished work is kept: "
+                "run the same command again, with fewer --jobs if it happens twice."
+            ) from error
+
+
+class Workers:
+    """The runner that commands use: a pool, a progress bar and one BLAS thread a task."""
+
+    def __init__(self, pool: Pool, progress: Progress) -> None:
+        self._pool = pool
+        self._progress = progress
+
+    def map(
+        self,
+        label: str,
+        work: Callable[[Shared, Task], Tables],
+        shared: Shared,
+        tasks: Sequence[Task],
+        *,
+        threads: bool = False,
+    ) -> Iterator[Tables]:
+        """Yield `work(shared, task)` for each task, in order."""
+        if not tasks:
+            return
+        # Set here, once the stage has loaded its BLAS: sums must not depend on the core count.
+        threadpool_limits(1)
+        with self._progress.bar(label, len(tasks)) as advance:
+            for tables in self._pool.map(work, shared, tasks, threads=threads):
+                advance()
+                yield tables
+
+    def announce(self, message: str) -> None:
+        """Show a message."""
+        self._progress.say(message)
+
+
+@contextmanager
+def workers(compute: ComputeSettings, slurm: SlurmSettings | None = None) -> Iterator[Runner]:
+    """Yield a runner on the local cores, an existing Dask cluster or new SLURM jobs."""
+    progress = Progress(quiet=compute.quiet)
+    with threadpool_limits(1):
+        if compute.scheduler is None and slurm is None:
+            yield Workers(LocalPool(compute.jobs), progress)
+        else:
+            from phonetrait.study.cluster import cluster_pool
+
+            with cluster_pool(compute.scheduler, slurm, progress.say) as pool:
+                yield Workers(pool, progress)
