@@ -1,0 +1,75 @@
+"""Matching person IDs between files that spell them differently."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class IdMatch:
+    """Which of the wanted IDs are known, and under what spelling."""
+
+    mapping: Mapping[str, str]
+    """From each matched wanted ID to its known ID; no two share one."""
+
+    unmatched: tuple[str, ...]
+    ambiguous: tuple[str, ...]
+    """Those of the unmatched IDs whose other spellings point to more than one person."""
+
+    notes: tuple[str, ...]
+    """What was done, in words that hold no ID."""
+
+    @property
+    def respelled(self) -> dict[str, str]:
+        """The matches whose two spellings differ."""
+        return {wanted: known for wanted, known in self.mapping.items() if wanted != known}
+
+
+def _without_case(person: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", person).casefold().split())
+
+
+def _without_zeros(person: str) -> str:
+    """Undo what a spreadsheet does to a numeric ID; `u01` and `u1` stay different people."""
+    number = re.fullmatch(r"0*([0-9]+?)(?:\.0+)?", _without_case(person))
+    return number[1] if number else _without_case(person)
+
+
+_LENIENCIES = (
+    (_without_case, "letter case and spaces"),
+    (_without_zeros, "leading zeros and a trailing .0"),
+)
+
+
+def match_ids(wanted: Iterable[str], known: Iterable[str]) -> IdMatch:
+    """Match IDs as written, then by looser spellings that fit exactly one ID on each side."""
+    wanted, known = list(dict.fromkeys(wanted)), list(dict.fromkeys(known))
+    mapping = {person: person for person in set(wanted) & set(known)}
+    notes, ambiguous = [], set[str]()
+    for spelling, ignored in _LENIENCIES:
+        theirs, before = _grouped(known, spelling), len(mapping)
+        for key, ours in _grouped(wanted, spelling).items():
+            if len(ours) == len(theirs.get(key, ())) == 1:
+                mapping.setdefault(ours[0], theirs[key][0])
+            elif key in theirs:
+                ambiguous.update(ours)
+        if count := len(mapping) - before:
+            notes.append(f"{_ids(count)} matched only after ignoring {ignored}.")
+    unmatched = tuple(person for person in wanted if person not in mapping)
+    unsure = tuple(person for person in unmatched if person in ambiguous)
+    if unsure:
+        notes.append(f"{_ids(len(unsure))} left unmatched, since the spelling fits several people.")
+    ordered = {person: mapping[person] for person in wanted if person in mapping}
+    return IdMatch(ordered, unmatched, unsure, tuple(notes))
+
+
+def _grouped(people: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for person in people:
+        groups.setdefault(spelling(person), []).append(person)
+    return groups
+
+
+def _ids(count: int) -> str:
+    return "1 ID was" if count == 1 else f"{count} IDs were"

@@ -1,0 +1,1 @@
+"""Table files as users save them: the one place that reads and writes them."""

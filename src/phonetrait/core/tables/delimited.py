@@ -1,0 +1,214 @@
+"""Delimited text to tables, a chunk at a time, with true line numbers."""
+
+import csv
+import io
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import IO
+
+import polars as pl
+
+from phonetrait.core.errors import InputError
+from phonetrait.core.tables.formulas import unescape
+from phonetrait.core.tables.layout import (
+    Layout,
+    blank_columns,
+    detect_layout,
+    is_remark,
+    without_blank_rows,
+    without_footer,
+)
+from phonetrait.core.tables.table import MOST_CELLS, Table, fold, is_unnamed, numbered
+from phonetrait.core.tables.text import CHUNK, text_chunks
+
+
+def read_chunks(
+    stream: IO[bytes],
+    name: str,
+    *,
+    expect: Collection[str] = (),
+    header: Sequence[str] = (),
+    columns: Collection[str] | None = None,
+    short_rows: bool = True,
+    size: int = CHUNK,
+    floats: Callable[[Layout], Collection[str]] = lambda _: (),
+) -> Iterator[Table]:
+    """Yield one or more tables of trimmed text, in which an empty cell is null.
+
+    Args:
+        stream: The file's bytes, already unpacked.
+        name: The file's name, for messages.
+        expect: Column names that mark the header row, if any of them is there.
+        header: Names for the columns of a file that has no header row.
+        columns: Keep only these columns, as far as the file has them in any spelling.
+        short_rows: Whether a row may leave out its last cells.
+        size: About how many bytes go into one table.
+        floats: Picks the columns to parse straight to Float64 where a chunk allows it.
+    """
+    chunks = text_chunks(stream, name, size)
+    chunk: bytes | None = next(chunks, b"")
+    layout = detect_layout(chunk or b"", name, expect=expect, header=header)
+    chunk, line, numeric = (chunk or b"")[layout.start :], layout.first_line, floats(layout)
+    blank: list[str] | None = None
+    while chunk is not None:
+        table = parse_chunk(
+            chunk, layout, name, line, columns=columns, short_rows=short_rows, floats=numeric
+        )
+        blank = blank_columns(table.frame) if blank is None else blank
+        if blank:
+            table = replace(table, frame=table.frame.drop(blank))
+        following = next(chunks, None)
+        if following is None:
+            table = without_footer(table)
+        else:
+            line += chunk.count(b"\n")
+        chunk = following
+        yield table
+
+
+def parse_chunk(
+    chunk: bytes,
+    layout: Layout,
+    name: str,
+    first_line: int,
+    *,
+    columns: Collection[str] | None = None,
+    short_rows: bool = True,
+    floats: Collection[str] = (),
+) -> Table:
+    """Parse whole records that start on `first_line`; the options are those of `read_chunks`."""
+    rows = chunk.count(b"\n") + (not chunk.endswith(b"\n") and bool(chunk))
+    if rows * len(layout.columns) > min(MOST_CELLS, 4 * len(chunk) + 10**7):
+        raise InputError(
+            f"{name}: most lines are empty or far shorter than the header. Remove those lines."
+        )
+    frame = _parse_regular(chunk, layout, floats) if floats else None
+    if frame is None:
+        frame = _parse_regular(chunk, layout, ())
+    if frame is not None and frame.height == rows and _is_whole(chunk, layout, frame, short_rows):
+        lines = numbered(first_line, rows)
+    else:
+        frame, lines = _parse_irregular(chunk, layout, name, first_line, short_rows)
+    table = without_blank_rows(Table(name, _trimmed(frame, chunk), lines, decimal=layout.decimal))
+    table = _without_repeated_header(table)
+    if columns is None:
+        return table
+    wanted = set(map(fold, columns))
+    kept = [column for column in layout.columns if fold(column) in wanted]
+    return replace(table, frame=table.frame.select(map(table.frame.get_column, kept)))
+
+
+def _parse_regular(chunk: bytes, layout: Layout, floats: Collection[str]) -> pl.DataFrame | None:
+    """Parse records with standard quoting; give up on anything else."""
+    if b'"' in chunk and f'{layout.separator} "'.encode() in chunk:
+        return None
+    number, text = pl.Float64(), pl.String()
+    try:
+        return pl.read_csv(
+            chunk,
+            has_header=False,
+            separator=layout.separator,
+            schema={name: number if name in floats else text for name in layout.columns},
+            null_values=dict.fromkeys(floats, "NA") if floats and b"NA" in chunk else None,
+            missing_columns="insert",
+        )
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _is_whole(chunk: bytes, layout: Layout, frame: pl.DataFrame, short_rows: bool) -> bool:
+    """Tell whether the rows that end in a null have all their fields, as far as they must."""
+    last = frame.to_series(frame.width - 1)
+    if not last.has_nulls():
+        return True
+    if short_rows:
+        suspects = [chunk[chunk.rfind(b"\n") + 1 :]]
+    else:
+        lines = chunk.split(b"\n")
+        suspects = [lines[row] for row in last.is_null().arg_true()]
+    separator, needed = layout.separator.encode(), _named_width(layout) - 1
+    for line in filter(bytes.strip, suspects):
+        if sum(part.count(separator) for part in line.split(b'"')[::2]) < needed:
+            return False
+    return True
+
+
+def _parse_irregular(
+    chunk: bytes, layout: Layout, name: str, first_line: int, short_rows: bool
+) -> tuple[pl.DataFrame, pl.Series]:
+    """Parse cells that span lines, loose quotes and ragged rows, or say which line is wrong."""
+    width, needed = len(layout.columns), _named_width(layout)
+    text = io.TextIOWrapper(io.BytesIO(chunk), encoding="utf-8", newline="\n")
+    reader = csv.reader(text, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    cut_line = 0 if chunk.endswith(b"\n") else chunk.count(b"\n") + 1
+    cells: list[str] = []
+    parts, lines, line = [], [], first_line
+    try:
+        for row in reader:
+            may_be_short = short_rows and reader.line_num != cut_line
+            if len(row) != width:
+                _check_width(row, 0 if may_be_short else needed, width, f"{name}, line {line}")
+                row = row[:width] + [""] * (width - len(row))
+            cells += row
+            lines.append(line)
+            line = first_line + reader.line_num
+            if len(cells) > 10**6:
+                parts.append(pl.Series(cells, dtype=pl.String))
+                cells.clear()
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {line}: a quoted cell is not closed where it should be, or is too long "
+            f"({error}). Check the quotes there, and that the file is complete."
+        ) from None
+    flat = pl.concat([*parts, pl.Series(cells, dtype=pl.String)], rechunk=True).replace("", None)
+    columns = {column: flat.gather_every(width, i) for i, column in enumerate(layout.columns)}
+    return pl.DataFrame(columns), pl.Series(lines, dtype=pl.Int64)
+
+
+def _check_width(row: Sequence[str], least: int, most: int, place: str) -> None:
+    if any(map(str.strip, row[most:])):
+        raise InputError(
+            f"{place} has {len(row)} cells, but the header has {most}. Put quotes around any "
+            "value that holds the separator, such as a number with a decimal comma."
+        )
+    if len(row) < least and any(map(str.strip, row)) and not is_remark(row[0] * (len(row) == 1)):
+        raise InputError(
+            f"{place} has {len(row)} of the header's {least} cells. The file may be cut short: "
+            "copy or export it again, or complete the line."
+        )
+
+
+def _named_width(layout: Layout) -> int:
+    width = len(layout.columns)
+    while width > 1 and is_unnamed(layout.columns[width - 1]):
+        width -= 1
+    return width
+
+
+def _trimmed(frame: pl.DataFrame, chunk: bytes) -> pl.DataFrame:
+    """Trim text cells and undo formula escapes, unless the bytes show that there is no need."""
+    padded = any(mark in chunk for mark in (b" ", b"\t", b'"', b"\xc2"))
+    escaped = b"'" in chunk
+    if not (padded or escaped):
+        return frame
+    columns = frame.get_columns()
+    for position, column in enumerate(columns):
+        if column.dtype == pl.String:
+            if padded:
+                column = column.str.strip_chars()
+                column = column.replace("", None) if (column == "").any() else column
+            columns[position] = unescape(column) if escaped else column
+    return pl.DataFrame(columns)
+
+
+def _without_repeated_header(table: Table) -> Table:
+    """Drop the header lines that files pasted end to end leave among the records."""
+    repeated = pl.repeat(table.frame.width > 1, table.frame.height, eager=True)
+    for column in map(table.frame.get_column, table.frame.columns):
+        if column.dtype != pl.String:
+            return table
+        if not is_unnamed(column.name):
+            repeated &= column.eq_missing(column.name)
+            if not repeated.any():
+                return table
+    return table.filter(~repeated)
