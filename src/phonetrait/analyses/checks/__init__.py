@@ -1,0 +1,1 @@
+"""Checks that tell a real result from an artefact."""

@@ -1,0 +1,106 @@
+"""What might predict a trait in place of behaviour: the phone, the logging, the person's group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import fdtrc
+
+from phonetrait.core.dataset import Dataset, Floats, Indices
+from phonetrait.core.errors import listing
+from phonetrait.models.preparation import SortedFeatures
+from phonetrait.models.settings import PreparationSettings
+from phonetrait.models.training import TrainingSet, training_set
+
+ALL = "all_covariates"
+STANDARD = {
+    "os": "phone type",
+    "coverage": "the number of observed days",
+    "missingness": "the share of missing features",
+    "wave": "study wave",
+    "age": "age",
+    "gender": "gender",
+}
+"""The checks that every study should get, and how a sentence names each."""
+
+CATEGORIES = ("os", "wave", "gender")
+"""Categories even when they are coded as numbers."""
+
+BEHAVIOUR = ("friends",)
+MOST_LEVELS = 50
+KEEP_ALL = PreparationSettings(max_missing=1, near_zero_variance=False)
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """One rival explanation, as columns for the ridge model."""
+
+    columns: SortedFeatures
+
+    def training_set(self, rows: Indices) -> TrainingSet:
+        """Prepare the columns on these rows."""
+        return training_set(self.columns, rows, KEEP_ALL, seed=0)
+
+    def association_p(self, scores: Floats) -> float:
+        """F-test the linear relation between the columns' ranks and the scores that are known."""
+        rows = np.flatnonzero(np.isfinite(scores))
+        train, centred = self.training_set(rows), scores[rows] - scores[rows].mean()
+        ranks = train.rows.view("ranks", train.columns)
+        coefficients, _, used, _ = np.linalg.lstsq(ranks, centred, rcond=1e-10)
+        left = len(rows) - 1 - used
+        if used == 0 or left < 1:
+            return 1.0
+        fitted = ranks @ coefficients
+        residual = max(np.sum((centred - fitted) ** 2), 1e-300)
+        return float(fdtrc(used, left, (fitted @ fitted / used) / (residual / left)))
+
+
+def find_covariates(dataset: Dataset) -> tuple[dict[str, Covariate], list[str]]:
+    """Encode each covariate that varies, and all of them together; say which were unusable."""
+    encoded, notes = {"missingness": _missing_shares(dataset)}, []
+    for column in dataset.covariates.iter_columns():
+        name = column.name.strip().lower()
+        name = "coverage" if name == "observed_days" else name
+        if name in BEHAVIOUR:
+            continue
+        if name in (*encoded, ALL):
+            name = f"{column.name} (covariate)"
+        if (values := _encode(column, category=name in CATEGORIES)) is None:
+            notes.append(f'"{column.name}" was not checked: it has too many different values.')
+        else:
+            encoded[name] = values
+    order = [name for name in STANDARD if name in encoded]
+    order += [name for name in encoded if name not in STANDARD]
+    usable = {name: encoded[name] for name in order if _varies(encoded[name])}
+    if absent := [words for name, words in STANDARD.items() if name not in usable]:
+        notes.append(f"Not checked, being unknown or the same for everyone: {listing(absent)}.")
+    if len(usable) > 1:
+        usable[ALL] = np.hstack(list(usable.values()))
+    return {name: Covariate(SortedFeatures(values)) for name, values in usable.items()}, notes
+
+
+def _missing_shares(dataset: Dataset) -> Floats:
+    """Return each person's share of missing features in each behaviour class."""
+    classes = dataset.dictionary["class"].cast(pl.String).fill_null("").to_numpy()
+    missing = ~np.isfinite(dataset.x)
+    return np.column_stack([missing[:, classes == c].mean(axis=1) for c in sorted(set(classes))])
+
+
+def _encode(column: pl.Series, *, category: bool) -> Floats | None:
+    """Return a number as it is, and a category as one indicator a level, unknown included."""
+    if column.dtype.is_temporal():
+        column = column.to_physical()
+    text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+    text = text.replace(["", "nan"], None)
+    numbers = text.cast(pl.Float64, strict=False)
+    # A few answers such as "prefer not to say" do not turn ages into categories.
+    if not category and numbers.count() >= 0.9 * text.count():
+        return numbers.to_numpy()[:, None]
+    levels = text.fill_null("").rank("dense").to_numpy()
+    if levels.max() > min(MOST_LEVELS, len(levels) // 2):
+        return None
+    return np.asarray(levels[:, None] == np.unique(levels), dtype=np.float64)
+
+
+def _varies(values: Floats) -> bool:
+    return any(len(np.unique(column[np.isfinite(column)])) > 1 for column in values.T)

@@ -1,0 +1,106 @@
+"""Each check's result as a sentence that a reader can quote."""
+
+from typing import Any
+
+import polars as pl
+
+from phonetrait.analyses.checks.covariates import ALL, STANDARD
+from phonetrait.core.work import Tables
+
+ALPHA = 0.05
+LARGEST_PUBLISHED_R = 0.4
+"""The best of the 35 traits and facets in Stachl et al. (2020)."""
+
+Row = dict[str, Any]
+
+
+def findings(tables: Tables) -> pl.DataFrame:
+    """Return `check, target, flagged, finding`, trait by trait."""
+    rows = []
+    for shuffled, power in zip(
+        tables["check_shuffled"].to_dicts(), tables["check_power"].to_dicts(), strict=True
+    ):
+        target = shuffled["target"]
+        detected = shuffled["p"] <= ALPHA and shuffled["skill"] > 0
+        rows.append(("shuffled", target, shuffled["flagged"], _shuffled(shuffled, detected)))
+        if "check_covariates" in tables:
+            rows += [
+                (row["covariate"], target, row["flagged"], _covariate(row, detected))
+                for row in tables["check_covariates"].filter(target=target).to_dicts()
+            ]
+        weak = not detected and power["r_detectable"] > LARGEST_PUBLISHED_R
+        rows.append(("detectable_effect", target, weak, _power(power, weak)))
+        if "learning_curve" in tables:
+            curve = tables["learning_curve"].filter(target=target).to_dicts()
+            rows.append(("learning_curve", target, False, _curve(curve, detected)))
+    return pl.DataFrame(rows, schema=["check", "target", "flagged", "finding"], orient="row")
+
+
+def _share(skill: float) -> str:
+    """Word a skill as variance explained; below the baseline, that is none."""
+    return f"{skill:.1%}" if skill >= 0.0005 else "none"
+
+
+def _shuffled(row: Row, detected: bool) -> str:
+    target = row["target"]
+    if row["flagged"]:
+        return (
+            f"Even with {target} shuffled among the people, the model explains "
+            f"{_share(row['shuffled_skill_mean'])} of its variance. Information leaks from test "
+            "to training rows: do not trust this trait's results."
+        )
+    verdict = "more than" if detected else "no more than"
+    return (
+        f"Shuffled among the people {row['shuffles']} times, {target} is not predicted, as it "
+        f"should be. With the real scores, behaviour explains {_share(row['skill'])} of the "
+        f"variance, {verdict} shuffling gives by chance (unadjusted p = {row['p']:.3f})."
+    )
+
+
+def _covariate(row: Row, detected: bool) -> str:
+    target, name = row["target"], row["covariate"]
+    words = "the whole set of covariates" if name == ALL else STANDARD.get(name, f'"{name}"')
+    subject = f"{words[0].upper()}{words[1:]} alone"
+    added = f"{row['skill_added'] * 100:.1f} percentage points (p = {row['p_added']:.3f})"
+    adds = f"Behaviour adds {added if row['behaviour_adds'] else 'nothing detectable'} to it."
+    if not row["predicts"]:
+        return f"{subject} was not found to predict {target}." + (f" {adds}" if detected else "")
+    start = f"{subject} explains {_share(row['skill_alone'])} of the variance in {target}. {adds}"
+    if not row["flagged"]:
+        return f"{start} So it does not account for the prediction from behaviour."
+    if detected:
+        return (
+            f"{start} Behaviour on its own explains {_share(row['skill_behaviour'])}, so that "
+            f"prediction may reflect {words} and not {target} itself."
+        )
+    return f"{start} Any prediction of {target} in this sample may reflect {words}."
+
+
+def _power(row: Row, weak: bool) -> str:
+    sentence = (
+        f"With {row['n']:,} people and {row['tests']} test{'s' * (row['tests'] > 1)}, predictions "
+        f"must correlate about {row['r_detectable']:.2f} with {row['target']} to be detected "
+        f"{row['power']:.0%} of the time; weaker effects may well be missed."
+    )
+    if weak:
+        sentence += (
+            f" Stachl et al. found at most {LARGEST_PUBLISHED_R:.2f}, so finding nothing here "
+            "says little."
+        )
+    return sentence
+
+
+def _curve(points: list[Row], detected: bool) -> str:
+    full = points[-1]
+    half = min(points[:-1], key=lambda point: abs(point["people"] - full["people"] / 2))
+    if not detected:
+        verdict = "No effect was detected, so the curve mostly shows noise."
+    elif full["skill"] > 1.2 * half["skill"]:
+        verdict = "The curve is still rising, so more people would probably help."
+    else:
+        verdict = "The curve has flattened, so more people would probably add little."
+    return (
+        f"Behaviour explains {_share(half['skill'])} of the variance in {full['target']} when "
+        f"trained on {half['people']:,} people, and {_share(full['skill'])} when trained on "
+        f"{full['people']:,}. {verdict}"
+    )

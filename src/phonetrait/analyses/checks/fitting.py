@@ -1,0 +1,98 @@
+"""The unit of work: one split, prepared once for the real, shuffled and residual traits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.checks.covariates import Covariate
+from phonetrait.analyses.checks.settings import CheckSettings
+from phonetrait.core.dataset import Floats
+from phonetrait.core.seeds import rng_for
+from phonetrait.core.work import Tables
+from phonetrait.models.design import MIN_TRAINING, Design, PreparedSplit, Split
+from phonetrait.models.learners.ridge import Ridge
+
+RIDGE = Ridge()
+
+SKILL = ((2 * pl.col("product") - pl.col("predicted")) / pl.col("observed")).alias("skill")
+"""1 - SSE(model) / SSE(baseline), from sums about the baseline's prediction."""
+
+R = (pl.col("product") / (pl.col("observed") * pl.col("predicted")).sqrt()).fill_nan(0).alias("r")
+"""Pooled about each split's training mean, which keeps it from being biased downward."""
+
+
+@dataclass(frozen=True)
+class Material:
+    """What all splits share."""
+
+    design: Design
+    covariates: dict[str, Covariate]
+    settings: CheckSettings
+
+
+def fit_split(material: Material, split: Split) -> Tables:
+    """Return sums over the test rows for each `target`, `fit` and `variant` of that fit."""
+    design, data = material.design, material.design.prepare(split)
+    names = pl.Series([design.targets[target] for target in split.targets])
+
+    def sums(fit: str, variant: object, predicted: Floats, baseline: Floats) -> pl.DataFrame:
+        return _sums(data.y_test, predicted, baseline).with_columns(
+            target=names, fit=pl.lit(fit), variant=pl.lit(str(variant)), rows=len(split.train)
+        )
+
+    mean = data.y_train.mean(axis=0)
+    parts = [sums("behaviour", "", RIDGE.fit_predict(data.train, data.y_train, data.test), mean)]
+    for name, covariate in material.covariates.items():
+        alone, both = _with_covariate(covariate, split, data)
+        parts += [sums("alone", name, alone, mean), sums("both", name, both, mean)]
+    order = rng_for(design.seed, "curve", split.repeat, split.fold).permutation(split.train)
+    for share in sorted(set(material.settings.curve)):
+        # Judged by the smallest training set, so that a share is in all splits or in none.
+        if share * min(len(other.train) for other in design.splits) < MIN_TRAINING:
+            continue
+        rows = np.sort(order[: round(share * len(order))])
+        smaller = design.prepare(Split(split.targets, split.repeat, split.fold, rows, split.test))
+        predicted = RIDGE.fit_predict(smaller.train, smaller.y_train, smaller.test)
+        parts.append(
+            sums("curve", share, predicted, smaller.y_train.mean(axis=0)).with_columns(
+                rows=len(rows)
+            )
+        )
+    parts += [_shuffled(material, split, data, target) for target in split.targets]
+    return {"sums": pl.concat(parts, how="diagonal_relaxed")}
+
+
+def _with_covariate(
+    covariate: Covariate, split: Split, data: PreparedSplit
+) -> tuple[Floats, Floats]:
+    """Predict from the covariate alone; then add behaviour, fitted to what that left over."""
+    train = covariate.training_set(split.train)
+    model = RIDGE.fit(train, data.y_train)
+    alone = model.predict(train.prepare(covariate.columns.values.T[split.test]))
+    left_over = data.y_train - model.predict(train.rows)
+    return alone, alone + RIDGE.fit_predict(data.train, left_over, data.test)
+
+
+def _shuffled(material: Material, split: Split, data: PreparedSplit, target: int) -> pl.DataFrame:
+    """Fit shuffled copies of a trait. Every split sees the same ones, as it would a real trait."""
+    design, count = material.design, material.settings.shuffles
+    name, people = design.targets[target], design.people_with(target)
+    copies = np.tile(design.y[:, target, None], count)
+    copies[people] = rng_for(design.seed, "shuffled", name).permuted(copies[people], axis=0)
+    known = copies[split.train]
+    predicted = RIDGE.fit_predict(data.train, known, data.test)
+    return _sums(copies[split.test], predicted, known.mean(axis=0)).with_columns(
+        target=pl.lit(name), fit=pl.lit("shuffled"), variant=pl.int_range(count).cast(pl.String)
+    )
+
+
+def _sums(observed: Floats, predicted: Floats, baseline: Floats) -> pl.DataFrame:
+    observed, predicted = observed - baseline, predicted - baseline
+    return pl.DataFrame(
+        {
+            "observed": (observed**2).sum(axis=0),
+            "predicted": (predicted**2).sum(axis=0),
+            "product": (observed * predicted).sum(axis=0),
+        }
+    )

@@ -1,0 +1,26 @@
+"""The smallest correlation between prediction and trait that a study is likely to detect."""
+
+import math
+
+from scipy.special import ndtri, stdtrit
+
+
+def detectable_by_correlation(spread: float, *, alpha: float, power: float) -> float:
+    """Return the r for a one-sided test of a correlation whose Fisher z has this SD by chance."""
+    return math.tanh(float(ndtri(1 - alpha) + ndtri(power)) * spread)
+
+
+def detectable_by_corrected_t(
+    people: int, folds: int, repeats: int, *, alpha: float, power: float
+) -> float:
+    """Return the r for the variance-corrected t test of a model's gain over the baseline.
+
+    With a standardised normal trait and calibrated predictions, one person's gain in squared
+    error has mean r² and variance 4r² - 2r⁴. The mean gain must exceed the test's critical value
+    by the margin that gives this power: r² = reach * sqrt(4r² - 2r⁴), solved here for r.
+    """
+    splits = folds * repeats
+    inflation = math.sqrt(folds * (1 / splits + 1 / (folds - 1)))
+    critical = float(stdtrit(min(splits, people) - 1, 1 - alpha))
+    reach = (critical * inflation + float(ndtri(power))) / math.sqrt(people)
+    return min(1.0, 2 * reach / math.sqrt(1 + 2 * reach**2))

@@ -1,0 +1,158 @@
+"""Run the artefact checks and lay out their figures."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.checks.covariates import find_covariates
+from phonetrait.analyses.checks.findings import ALPHA, findings
+from phonetrait.analyses.checks.fitting import SKILL, Material, R, fit_split
+from phonetrait.analyses.checks.power import detectable_by_corrected_t, detectable_by_correlation
+from phonetrait.analyses.checks.settings import CheckSettings
+from phonetrait.analyses.notes import notes_table
+from phonetrait.core.dataset import Dataset, Floats
+from phonetrait.core.errors import InputError
+from phonetrait.core.work import SERIAL, Runner, Tables, gather
+from phonetrait.models.design import Design
+from phonetrait.models.settings import ModelSettings
+from phonetrait.models.significance import holm
+
+TRIVIAL_SKILL = 0.01
+SURVIVING_SHARE = 0.5
+"""The part of behaviour's skill that must be left once a covariate is known."""
+
+
+def checks(
+    dataset: Dataset,
+    model_settings: ModelSettings,
+    settings: CheckSettings,
+    *,
+    seed: int,
+    runner: Runner = SERIAL,
+) -> Tables:
+    """Set the ridge model against shuffled traits, covariates and smaller training sets."""
+    repeats = min(settings.repeats, model_settings.repeats)
+    try:
+        design = Design(dataset, model_settings.model_copy(update={"repeats": repeats}), seed=seed)
+    except InputError as error:
+        return {"notes": notes_table("checks", [f"The artefact checks were left out. {error}"])}
+    covariates, notes = find_covariates(dataset)
+    material = Material(design, covariates, settings)
+    sums = gather(
+        runner.map("Checking for artefacts", fit_split, material, design.splits, threads=True)
+    )
+    scores = (
+        sums["sums"]
+        .group_by("target", "fit", "variant", maintain_order=True)
+        .agg(pl.col("observed", "predicted", "product").sum(), pl.col("rows").mean())
+        .with_columns(SKILL, R)
+    )
+    by_target = {target: scores.filter(target=target) for target in dataset.targets}
+    tables = {
+        "check_shuffled": pl.DataFrame([_shuffled(own) for own in by_target.values()]),
+        "check_power": _power(by_target, material, model_settings),
+    }
+    if covariates:
+        tables["check_covariates"] = _covariates(by_target, material)
+    if "curve" in scores["fit"]:
+        tables["learning_curve"] = pl.concat(_curve(own) for own in by_target.values())
+    elif settings.curve:
+        notes.append("The learning curve was left out: the training sets are too small to divide.")
+    return {"checks": findings(tables), **tables, "notes": notes_table("checks", notes)}
+
+
+def _row(scores: pl.DataFrame, fit: str, variant: str = "") -> dict[str, Any]:
+    return scores.filter(fit=fit, variant=variant).row(0, named=True)
+
+
+def _by_chance(scores: pl.DataFrame, measure: str) -> Floats:
+    return scores.filter(fit="shuffled")[measure].to_numpy()
+
+
+def _p(skill: float, by_chance: Floats) -> float:
+    return (1 + int(np.sum(by_chance >= skill - 1e-12))) / (1 + len(by_chance))
+
+
+def _shuffled(scores: pl.DataFrame) -> dict[str, Any]:
+    real, skills, r = _row(scores, "behaviour"), *(_by_chance(scores, m) for m in ("skill", "r"))
+    error = skills.std(ddof=1) / math.sqrt(len(skills))
+    return {
+        "target": real["target"],
+        "shuffles": len(skills),
+        "skill": real["skill"],
+        "r": real["r"],
+        "shuffled_skill_mean": skills.mean(),
+        "shuffled_skill_95": np.quantile(skills, 0.95),
+        "shuffled_r_mean": r.mean(),
+        "shuffled_r_95": np.quantile(r, 0.95),
+        "p": _p(real["skill"], skills),
+        "flagged": bool(skills.mean() > max(TRIVIAL_SKILL, 3 * error)),
+    }
+
+
+def _covariates(by_target: dict[str, pl.DataFrame], material: Material) -> pl.DataFrame:
+    rows = []
+    for (target, scores), values in zip(by_target.items(), material.design.y.T, strict=True):
+        for name, covariate in material.covariates.items():
+            alone, both = _row(scores, "alone", name), _row(scores, "both", name)
+            added = both["skill"] - alone["skill"]
+            # What the covariate leaves over is a trait of its own, with the same chance level.
+            gain = added / max(1 - alone["skill"], 1e-12)
+            rows.append(
+                {
+                    "target": target,
+                    "covariate": name,
+                    "n": int(np.isfinite(values).sum()),
+                    "r_alone": alone["r"],
+                    "skill_alone": alone["skill"],
+                    "p_alone": covariate.association_p(values),
+                    "skill_behaviour": _row(scores, "behaviour")["skill"],
+                    "skill_both": both["skill"],
+                    "skill_added": added,
+                    "p_added": _p(gain, _by_chance(scores, "skill")),
+                }
+            )
+    table = pl.DataFrame(rows)
+    table.insert_column(6, pl.Series("p_alone_holm", holm(table["p_alone"].to_numpy())))
+    adds = (pl.col("p_added") <= ALPHA) & (pl.col("skill_added") > 0)
+    survives = adds & (pl.col("skill_added") >= SURVIVING_SHARE * pl.col("skill_behaviour"))
+    return table.with_columns(
+        predicts=(pl.col("p_alone_holm") <= ALPHA) & (pl.col("skill_alone") > 0),
+        behaviour_adds=adds,
+    ).with_columns(flagged=pl.col("predicts") & ~survives)
+
+
+def _power(
+    by_target: dict[str, pl.DataFrame], material: Material, models: ModelSettings
+) -> pl.DataFrame:
+    counted = (models.primary,) if models.primary else models.models
+    tests = len(by_target) * len(counted)
+    permuted = models.test == "permutation" or (
+        models.test == "auto" and models.permutations > 0 and "ridge" in counted
+    )
+    level = {"alpha": models.alpha / tests, "power": material.settings.power}
+    rows = []
+    for index, (target, scores) in enumerate(by_target.items()):
+        n = len(material.design.people_with(index))
+        fisher = 1 / math.sqrt(n - 3)
+        if permuted:
+            spread = float(np.arctanh(_by_chance(scores, "r").clip(-0.999, 0.999)).std(ddof=1))
+            r = detectable_by_correlation(max(spread, fisher), **level)
+        else:
+            r = detectable_by_corrected_t(n, models.folds, models.repeats, **level)
+        rows.append(
+            {"target": target, "n": n, "test": "permutation" if permuted else "corrected_t"}
+            | {"tests": tests, "power": level["power"], "r_detectable": r}
+            | {"r_best_case": detectable_by_correlation(fisher, **level)}
+        )
+    return pl.DataFrame(rows)
+
+
+def _curve(scores: pl.DataFrame) -> pl.DataFrame:
+    return (
+        scores.filter(pl.col("fit").is_in(["curve", "behaviour"]))
+        .sort("rows", maintain_order=True)
+        .select("target", pl.col("rows").round().cast(pl.Int64).alias("people"), "skill", "r")
+    )

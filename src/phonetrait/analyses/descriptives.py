@@ -1,0 +1,157 @@
+"""Summaries, density curves and correlations of traits and features (Mønsted's Appendix A).
+
+Every table but `extremes` is fit for publication: none gives the value of one person.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Dataset, Floats
+from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.work import Tables
+
+TAIL = 5
+"""People whose mean stands for each end of a distribution."""
+
+FEWEST = 2 * TAIL
+MOST_SHOWN = 24
+SHOWN_BY_DEFAULT = 12
+CURVE_POINTS = 64
+
+
+def describe(dataset: Dataset, features: Sequence[str] = ()) -> Tables:
+    """Summarise all traits and features, and give curves and correlations for a few.
+
+    Those are the first 24 of `features`, or else a dozen well-recorded ones across the classes.
+    """
+    x = np.where(np.isfinite(dataset.x), dataset.x, np.nan)
+    names = dataset.dictionary["feature"].to_list()
+    traits = _summaries(dataset.y).insert_column(0, pl.Series("target", dataset.targets))
+    summary = dataset.dictionary.select("feature", "class").hstack(_summaries(x))
+    shown = _chosen(features, names) if features else _representative(summary)
+    groups = {
+        "trait": (list(dataset.targets), dataset.y),
+        "feature": (shown, x[:, [names.index(name) for name in shown]]),
+    }
+    densities = pl.concat(_densities(kind, *group) for kind, group in groups.items())
+    drawn = densities.filter(kind="feature")["name"].unique().to_list()
+    extremes = pl.concat(
+        [
+            traits.select(kind=pl.lit("trait"), name="target", min="min", max="max"),
+            summary.select(kind=pl.lit("feature"), name="feature", min="min", max="max"),
+        ]
+    )
+    return {
+        "trait_summary": traits.drop("min", "max"),
+        "feature_summary": summary.drop("min", "max").with_columns(
+            shown=pl.col("feature").is_in(drawn)
+        ),
+        "densities": densities,
+        "correlations": pl.concat(_correlations(kind, *group) for kind, group in groups.items()),
+        "extremes": extremes,
+    }
+
+
+def _summaries(values: Floats) -> pl.DataFrame:
+    ordered = np.sort(values.T, axis=1)
+    n = np.count_nonzero(~np.isnan(ordered), axis=1)
+
+    def at(positions: Floats) -> Floats:
+        """Interpolate in each sorted column; `positions` is columns x any number."""
+        inside = np.clip(positions, 0, np.maximum(n - 1, 0)[:, None])
+        below = np.take_along_axis(ordered, np.floor(inside).astype(np.intp), axis=1)
+        above = np.take_along_axis(ordered, np.ceil(inside).astype(np.intp), axis=1)
+        return below + (above - below) * (inside % 1)
+
+    last = (n - 1.0)[:, None]
+    mean = np.nansum(ordered, axis=1) / np.maximum(n, 1)
+    variance = np.nansum((ordered - mean[:, None]) ** 2, axis=1) / np.maximum(n - 1, 1)
+    lowest, highest = at(np.zeros_like(last) + np.arange(TAIL)), at(last - np.arange(TAIL))
+    q1, median, q3 = at(last * [0.25, 0.5, 0.75]).T
+    statistics = {
+        "mean": mean,
+        "sd": np.sqrt(variance),
+        "low": lowest.mean(axis=1),
+        "q1": q1,
+        "median": median,
+        "q3": q3,
+        "high": highest.mean(axis=1),
+    }
+    public = {name: np.where(n >= FEWEST, value, np.nan) for name, value in statistics.items()}
+    return pl.DataFrame(
+        {
+            "n": n,
+            "missing": 1 - n / len(values),
+            **public,
+            "min": lowest[:, 0],
+            "max": highest[:, 0],
+        },
+        nan_to_null=True,
+    )
+
+
+def _chosen(features: Sequence[str], names: list[str]) -> list[str]:
+    known = set(names)
+    if unknown := [name for name in features if name not in known]:
+        raise InputError(
+            f"There is no feature {listing(unknown)} to describe.{suggestion(unknown[0], names)}"
+        )
+    return list(dict.fromkeys(features))[:MOST_SHOWN]
+
+
+def _representative(summary: pl.DataFrame) -> list[str]:
+    """Take, from each class in turn, evenly spaced features that vary and are seldom missing."""
+    usable = summary.filter(pl.col("q3") > pl.col("q1")).filter(
+        pl.col("missing") <= pl.col("missing").median().over("class").clip(lower_bound=0.1)
+    )
+    classes = usable.partition_by("class", maintain_order=True)
+    each = max(1, SHOWN_BY_DEFAULT // max(len(classes), 1))
+    return [
+        name
+        for members in classes
+        for name in members["feature"].gather_every(max(1, len(members) // each)).head(each)
+    ][:MOST_SHOWN]
+
+
+def _densities(kind: str, names: list[str], values: Floats) -> pl.DataFrame:
+    from scipy.stats import gaussian_kde
+
+    schema = {"kind": pl.String, "name": pl.String, "value": pl.Float64, "density": pl.Float64}
+    rows = []
+    for name, column in zip(names, values.T, strict=True):
+        seen = np.sort(column[~np.isnan(column)])
+        if len(seen) < FEWEST or seen[0] == seen[-1]:
+            continue
+        # Each tail is pooled at its mean, so that an outlier gets no bump of their own.
+        seen[:TAIL], seen[-TAIL:] = seen[:TAIL].mean(), seen[-TAIL:].mean()
+        curve = gaussian_kde(seen)
+        margin = 3 * np.sqrt(curve.covariance[0, 0])
+        floor = 0 if seen[0] >= 0 else -np.inf
+        grid = np.linspace(max(seen[0] - margin, floor), seen[-1] + margin, CURVE_POINTS)
+        rows += [(kind, name, *point) for point in zip(grid, curve(grid), strict=True)]
+    return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def _correlations(kind: str, names: list[str], values: Floats) -> pl.DataFrame:
+    """Pearson's r of every pair, over the people who have both."""
+    seen = ~np.isnan(values)
+    present = seen.astype(np.float64)
+    means = np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1)
+    centred = np.where(seen, values - means, 0)
+    n, sums, squares = present.T @ present, centred.T @ present, (centred**2).T @ present
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = squares - sums**2 / n
+        spread[spread <= 1e-12 * squares] = np.nan
+        r = (centred.T @ centred - sums * sums.T / n) / np.sqrt(spread * spread.T)
+    return pl.DataFrame(
+        {
+            "kind": pl.Series([kind] * n.size, dtype=pl.String),
+            "first": pl.Series([name for name in names for _ in names], dtype=pl.String),
+            "second": pl.Series(names * len(names), dtype=pl.String),
+            "r": np.where(n >= FEWEST, np.clip(r, -1, 1), np.nan).ravel(),
+            "n": n.ravel().astype(np.int64),
+        },
+        nan_to_null=True,
+    )

@@ -1,0 +1,1 @@
+"""Other linear combinations of questionnaire items, and how well behaviour predicts them."""

@@ -1,0 +1,77 @@
+"""The unit of work: fit one reduction on one training set, and classify each component."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.projections.reductions import (
+    related_features,
+    shrinkage_for,
+    supervised,
+    unsupervised,
+)
+from phonetrait.analyses.projections.settings import ProjectionSettings
+from phonetrait.analyses.tertiles.protocols import honest
+from phonetrait.analyses.tertiles.selection import Candidates
+from phonetrait.analyses.tertiles.settings import TertileSettings
+from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.seeds import seed_for
+from phonetrait.core.work import Tables
+from phonetrait.models.folds import Fold
+
+BIG_FIVE = "big_five"
+SUPERVISED = ("sdr", "sdr_uncorrelated")
+
+
+@dataclass(frozen=True)
+class Material:
+    """What all tasks share."""
+
+    x: Floats
+    answers: Floats
+    scoring: Floats
+    """The questionnaire's own weights, items x traits: 1, -1 for a reversed item, or 0."""
+
+    components: dict[str, int]
+    settings: ProjectionSettings
+    tertile_settings: TertileSettings
+    seed: int
+
+
+def centre(answers: Floats, train: Indices) -> Floats:
+    """Subtract each item's training mean, which also stands in for a skipped item."""
+    known = answers[train]
+    means = np.nansum(known, axis=0) / np.maximum(np.isfinite(known).sum(axis=0), 1)
+    return np.asarray(np.nan_to_num(answers - means))
+
+
+def fit_and_classify(material: Material, task: tuple[str, Fold]) -> Tables:
+    """Return the reduction's weights (a column a component) and each component's accuracy."""
+    method, fold = task
+    seed = seed_for(material.seed, "projections", fold.repeat, fold.number)
+    candidates, answers = Candidates(material.x), centre(material.answers, fold.train)
+    known, converged, shrinkage = answers[fold.train], True, 0.0
+    if method == BIG_FIVE:
+        weights = material.scoring
+    elif method in SUPERVISED:
+        columns, x = related_features(candidates, answers, fold.train, material.settings.features)
+        # As in the paper, the classifier gets the features that shaped the projection.
+        candidates = Candidates(material.x[:, columns])
+        shrinkage = shrinkage_for(known, material.settings.shrinkage)
+        weights = supervised(
+            known, x, material.components[method], uncorrelated=method != "sdr", shrinkage=shrinkage
+        )
+    else:
+        weights, converged = unsupervised(method, known, material.components[method], seed=seed)
+    outcomes = [
+        honest(candidates, scores, fold, material.tertile_settings, seed=seed)
+        for scores in (answers @ weights).T
+    ]
+    scores = {
+        "accuracy": [outcome.accuracy for outcome in outcomes],
+        "baseline": [outcome.baseline for outcome in outcomes],
+        "converged": bool(converged),
+        "shrinkage": float(shrinkage),
+    }
+    return {"weights": pl.DataFrame(weights, orient="row"), "scores": pl.DataFrame(scores)}

@@ -1,0 +1,23 @@
+"""The paper's score S = accuracy / baseline - 1, with its uncertainty."""
+
+import polars as pl
+
+from phonetrait.models.significance import corrected_t
+
+IMPROVEMENT = (pl.col("accuracy").mean() / pl.col("baseline").mean() - 1).alias("improvement")
+"""A ratio of means: the ratios of single small splits are biased upwards, or undefined."""
+
+SCORES = (pl.col("accuracy").mean(), pl.col("baseline").mean(), IMPROVEMENT)
+
+
+def estimate(splits: pl.DataFrame, *, folds: int, people: int) -> dict[str, float]:
+    """Summarise the `accuracy` and `baseline` of splits, with a 95% interval and one-sided p."""
+    scores: dict[str, float] = splits.select(SCORES).row(0, named=True)
+    gains = (splits["accuracy"] - splits["baseline"]).to_numpy()
+    test = corrected_t(gains, 1 / (folds - 1), units=people)
+    baseline = scores["baseline"]
+    return scores | {
+        "improvement_low": max(test.low, -baseline) / baseline,
+        "improvement_high": min(test.high, 1 - baseline) / baseline,
+        "p": test.p,
+    }

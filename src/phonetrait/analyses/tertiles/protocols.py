@@ -1,0 +1,105 @@
+"""The two protocols: one chooses inside each training set, the other once on everybody."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phonetrait.analyses.tertiles.labels import label
+from phonetrait.analyses.tertiles.selection import Candidates, Selection
+from phonetrait.analyses.tertiles.settings import TertileSettings
+from phonetrait.analyses.tertiles.svm import Grid, predict_grid
+from phonetrait.core.dataset import Floats, Indices
+from phonetrait.models.folds import Fold, make_folds
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What was chosen for one split, and how well it classified the test rows."""
+
+    cell: Grid
+    selection: Selection
+    predictions: Indices
+    accuracy: float
+    baseline: float
+
+
+def honest(
+    candidates: Candidates, scores: Floats, fold: Fold, settings: TertileSettings, *, seed: int
+) -> Outcome:
+    """Cut, fill, scale, rank and tune on the training rows alone, then classify the test rows."""
+    labels = label(scores, scores[fold.train])
+    grid = grid_for(candidates, settings)
+
+    def select(rows: Indices) -> Selection:
+        return candidates.select(scores, rows, grid.features[-1])
+
+    cell = _search(select, labels, fold.train, grid, settings.inner_folds, seed)
+    return _classify(select(fold.train), labels, fold, cell, settings)
+
+
+def leaky(
+    candidates: Candidates,
+    scores: Floats,
+    folds: Sequence[Fold],
+    settings: TertileSettings,
+    *,
+    seed: int,
+) -> list[Outcome]:
+    """Cut, fill, scale, rank and tune on all rows, then cross-validate only the SVM's fit.
+
+    The test rows have helped to choose the features: this demonstrates a mistake.
+    """
+    everybody, labels = np.arange(len(scores)), label(scores, scores)
+    grid = grid_for(candidates, settings)
+    selection = candidates.select(scores, everybody, grid.features[-1])
+    cell = _search(lambda _: selection, labels, everybody, grid, settings.inner_folds, seed)
+    return [_classify(selection, labels, fold, cell, settings) for fold in folds]
+
+
+def grid_for(candidates: Candidates, settings: TertileSettings) -> Grid:
+    """Return the grid, with no count above the number of features."""
+    counts = (min(count, len(candidates.values)) for count in settings.features)
+    return Grid.of(counts, settings.c, settings.gamma)
+
+
+def baseline_accuracy(labels: Indices, fold: Fold, rule: str) -> float:
+    """Return the accuracy of always guessing the commonest class; tied classes are averaged.
+
+    In a small sample, what is common among the training rows is rare among the test rows, and
+    the test rows' own commonest class is common by luck. The rule `sample` avoids both: it takes
+    the training rows' guess and scores it on everybody.
+    """
+    counts = np.bincount(labels[fold.test if rule == "test" else fold.train], minlength=3)
+    judged = labels if rule == "sample" else labels[fold.test]
+    shares = np.bincount(judged, minlength=3) / len(judged)
+    return float(shares[counts == counts.max()].mean())
+
+
+def _search(
+    select: Callable[[Indices], Selection],
+    labels: Indices,
+    rows: Indices,
+    grid: Grid,
+    folds: int,
+    seed: int,
+) -> Grid:
+    """Return the cell with the best mean accuracy over stratified folds of `rows`."""
+    if grid.shape == (1, 1, 1):
+        return grid
+    accuracies = []
+    for inner in make_folds(len(rows), folds, seed=seed, strata=labels[rows]):
+        train, test = rows[inner.train], rows[inner.test]
+        predictions = predict_grid(select(train).scaled, labels, train, test, grid)
+        accuracies.append((predictions == labels[test]).mean(axis=-1))
+    return grid.best(np.mean(accuracies, axis=0))
+
+
+def _classify(
+    selection: Selection, labels: Indices, fold: Fold, cell: Grid, settings: TertileSettings
+) -> Outcome:
+    predictions = predict_grid(selection.scaled, labels, fold.train, fold.test, cell).ravel()
+    accuracy = float(np.mean(predictions == labels[fold.test]))
+    return Outcome(
+        cell, selection, predictions, accuracy, baseline_accuracy(labels, fold, settings.baseline)
+    )

@@ -1,0 +1,181 @@
+"""Run the tertile study and lay out its tables."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.notes import notes_table
+from phonetrait.analyses.tertiles.improvement import IMPROVEMENT, SCORES, estimate
+from phonetrait.analyses.tertiles.labels import TERTILES, cut_points, label
+from phonetrait.analyses.tertiles.overfitting import overfitting_tables, subsample_tasks
+from phonetrait.analyses.tertiles.settings import FEWEST_PEOPLE, MOST_PEOPLE, TertileSettings
+from phonetrait.analyses.tertiles.trials import HONEST, LEAKY, Material, Trial, run_trials
+from phonetrait.core.dataset import Dataset, Floats
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.work import SERIAL, Runner, Tables, gather
+from phonetrait.models.significance import holm
+
+ALPHA = 0.05
+UNEVEN = 0.45
+LEAKY_WARNING = "Not a result: features and parameters were chosen with the test people in view."
+
+
+def tertiles(
+    dataset: Dataset, settings: TertileSettings, *, seed: int, runner: Runner = SERIAL
+) -> Tables:
+    """Classify each target's tertiles under both protocols, and show how the gap depends on n."""
+    scores, notes = _usable_scores(dataset, settings)
+    material = Material(dataset.x, scores, settings, seed)
+    people = {target: int(np.isfinite(values).sum()) for target, values in scores.items()}
+    real, subsamples, shuffles = _plan(people, settings)
+    runner.announce(f"Tertiles: about {_fits(real + subsamples + shuffles, settings):,} SVM fits.")
+
+    results = gather(runner.map("Classifying tertiles", run_trials, material, real))
+    splits = results["splits"]
+    shuffled = gather(runner.map("Permuting tertiles", run_trials, material, shuffles))
+    classes = _classes(scores)
+    tables = {
+        "tertiles": _scores(splits, shuffled.get("splits"), settings),
+        "tertile_classes": classes,
+        "tertile_features": _features(results["chosen"], splits, dataset.dictionary["feature"]),
+        "tertile_parameters": _parameters(splits),
+    }
+    if subsamples:
+        small = gather(runner.map("Overfitting experiment", run_trials, material, subsamples))
+        tables |= overfitting_tables(small["splits"], splits)
+    elif settings.sizes:
+        notes.append("The overfitting experiment was left out: no size is below the sample's.")
+    if (
+        uneven := classes.filter(pl.col("share") > UNEVEN)["target"]
+        .unique(maintain_order=True)
+        .to_list()
+    ):
+        notes.append(
+            f"Tied scores make the tertiles of {listing(uneven)} unequal, so the baseline is well "
+            "above one third."
+        )
+    return tables | {"notes": notes_table("tertiles", notes)}
+
+
+def obstacle(people: int, settings: TertileSettings) -> str | None:
+    """Say why this many people cannot be classified, if they cannot."""
+    if people < FEWEST_PEOPLE:
+        return f"it has {people} people, and at least {FEWEST_PEOPLE} are needed"
+    if people < 2 * settings.folds:
+        return f"{settings.folds} folds are too many for {people} people; use fewer"
+    if people > MOST_PEOPLE:
+        return f"it has {people:,} people, and the limit is {MOST_PEOPLE:,}; use a random sample"
+    return None
+
+
+def _usable_scores(
+    dataset: Dataset, settings: TertileSettings
+) -> tuple[dict[str, Floats], list[str]]:
+    if not dataset.targets or not dataset.x.shape[1]:
+        raise InputError("Tertiles need at least one target and one predictor. Name them.")
+    scores, notes = {}, []
+    for target, values in zip(dataset.targets, dataset.y.T, strict=True):
+        seen = values[np.isfinite(values)]
+        reason = obstacle(len(seen), settings)
+        if reason is None and np.ptp(label(seen, seen)) == 0:
+            reason = "so many people share its lowest score that all fall into one tertile"
+        if reason is None:
+            scores[target] = values
+        else:
+            notes.append(f"{target} was not classified: {reason}.")
+    if not scores:
+        raise InputError("\n".join(notes))
+    return scores, notes
+
+
+def _plan(
+    people: dict[str, int], settings: TertileSettings
+) -> tuple[list[list[Trial]], list[list[Trial]], list[list[Trial]]]:
+    repeats = range(settings.repeats)
+    real, subsamples, shuffles = [], [], []
+    for target, n in people.items():
+        real += [[Trial(target, n, (HONEST,), range(repeat, repeat + 1))] for repeat in repeats]
+        real.append([Trial(target, n, (LEAKY,), repeats)])
+        subsamples += subsample_tasks(target, n, settings)
+        shuffles += [
+            [Trial(target, n, (HONEST,), repeats, shuffle=shuffle + 1)]
+            for shuffle in range(settings.permutations)
+        ]
+    return real, subsamples, shuffles
+
+
+def _fits(tasks: list[list[Trial]], settings: TertileSettings) -> int:
+    cells = math.prod(map(len, (settings.features, settings.c, settings.gamma)))
+    searches = sum(
+        len(trial.repeats) * settings.folds if protocol == HONEST else 1
+        for task in tasks
+        for trial in task
+        for protocol in trial.protocols
+    )
+    return searches * cells * settings.inner_folds
+
+
+def _scores(
+    splits: pl.DataFrame, shuffled: pl.DataFrame | None, settings: TertileSettings
+) -> pl.DataFrame:
+    rows = []
+    for (target, protocol, n), own in splits.group_by(
+        "target", "protocol", "people", maintain_order=True
+    ):
+        row = {"target": target, "protocol": protocol, "n": n}
+        if protocol == LEAKY:
+            rows.append(row | own.select(SCORES).row(0, named=True) | {"note": LEAKY_WARNING})
+            continue
+        row |= estimate(own, folds=settings.folds, people=n) | {"p_permutation": math.nan}
+        if shuffled is not None:
+            null = shuffled.filter(target=target).group_by("shuffle").agg(IMPROVEMENT)
+            reached = (null["improvement"] >= row["improvement"] - 1e-12).sum()
+            row["p_permutation"] = (1 + reached) / (1 + len(null))
+        rows.append(row)
+    table = pl.DataFrame(rows)
+    p_holm = pl.Series("p_holm", holm(table["p"].to_numpy()), nan_to_null=True)
+    return table.select(
+        pl.exclude("p_permutation", "note"),
+        p_holm,
+        (p_holm <= ALPHA).alias("significant"),
+        pl.col("p_permutation").fill_nan(None),
+        "note",
+    )
+
+
+def _classes(scores: dict[str, Floats]) -> pl.DataFrame:
+    rows = []
+    for target, values in scores.items():
+        seen = values[np.isfinite(values)]
+        counts = np.bincount(label(seen, seen), minlength=3).tolist()
+        starts = [None, *cut_points(seen).tolist()]
+        rows += [
+            (target, tertile, count, count / len(seen), start)
+            for tertile, count, start in zip(TERTILES, counts, starts, strict=True)
+        ]
+    columns = ["target", "tertile", "people", "share", "from_score"]
+    return pl.DataFrame(rows, schema=columns, orient="row")
+
+
+def _features(chosen: pl.DataFrame, splits: pl.DataFrame, names: pl.Series) -> pl.DataFrame:
+    each = len(splits) / splits.select("target", "protocol").n_unique()
+    table = chosen.group_by("target", "protocol", "column", maintain_order=True).agg(
+        share=pl.len() / each, r=pl.col("r").mean()
+    )
+    table = table.with_columns(column=names.gather(table["column"])).rename({"column": "feature"})
+    return _commonest_first(table, pl.col("r").abs())
+
+
+def _parameters(splits: pl.DataFrame) -> pl.DataFrame:
+    table = (
+        splits.group_by("target", "protocol", "c", "gamma", "features", maintain_order=True)
+        .agg(share=pl.len())
+        .with_columns(share=pl.col("share") / pl.col("share").sum().over("target", "protocol"))
+    )
+    return _commonest_first(table, -pl.col("features"))
+
+
+def _commonest_first(table: pl.DataFrame, then: pl.Expr) -> pl.DataFrame:
+    target = pl.col("target").cast(pl.Enum(table["target"].unique(maintain_order=True)))
+    return table.sort(target, "protocol", -pl.col("share"), -then, maintain_order=True)
