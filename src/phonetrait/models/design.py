@@ -11,7 +11,7 @@ from phonetrait.core.seeds import seed_for
 from phonetrait.models.folds import make_folds
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import ModelSettings
-from phonetrait.models.training import Rows, TrainingSet, training_set
+from phonetrait.models.training import BlockName, Rows, TrainingSet, label_blocks, training_set
 
 MIN_PEOPLE = 20
 MIN_TRAINING = 10
@@ -59,7 +59,8 @@ class Design:
         self.targets = dataset.targets
         _check_targets(self.y, self.targets, settings.folds)
         self.features = SortedFeatures(dataset.x)
-        self.blocks, self.block_names = _label_blocks(dataset.dictionary)
+        self._classes = _classes_of(dataset.dictionary)
+        self.blocks, self.block_names = label_blocks(self._classes)
         self.groups = _label_groups(dataset, settings.groups)
         cohorts: dict[bytes, list[int]] = {}
         for target, scores in enumerate(self.y.T):
@@ -80,7 +81,7 @@ class Design:
             rows,
             self.settings.preparation,
             seed=seed_for(self.seed, "training", *identity),
-            blocks=self.blocks,
+            classes=self._classes,
             groups=self.groups,
         )
 
@@ -163,13 +164,10 @@ def _check_targets(y: Floats, targets: tuple[str, ...], folds: int) -> None:
         )
 
 
-def _label_blocks(dictionary: pl.DataFrame) -> tuple[Indices, list[tuple[str, bool]]]:
-    """Number the combinations of behaviour class (empty if unknown) and day/night flag."""
+def _classes_of(dictionary: pl.DataFrame) -> list[BlockName]:
     classes = dictionary["class"].cast(pl.String).fill_null("")
     flags = dictionary["day_night"].cast(pl.Boolean).fill_null(False)
-    pairs = list(zip(classes, flags, strict=True))
-    names = sorted(set(pairs))
-    return np.array([names.index(pair) for pair in pairs], dtype=np.intp), names
+    return list(zip(classes, flags, strict=True))
 
 
 def _label_groups(dataset: Dataset, name: str | None) -> Indices | None:

@@ -7,7 +7,7 @@ from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design, Split
-from phonetrait.models.fitting import fit_models, learner_for
+from phonetrait.models.fitting import predict_with
 from phonetrait.models.performance import SMALL_FOLD, summarise
 from phonetrait.models.permutation import permutation_p, permuted_models, shuffles_needed
 from phonetrait.models.scores import fold_scores
@@ -54,18 +54,20 @@ def fit_predict(
     for targets in design.cohorts:
         people = design.people_with(targets[0])
         train, y = design.training_set(people), design.y[np.ix_(people, targets)]
-        fitted = learner_for(model, settings).fit(train, y, design.seeds(targets))
-        predicted[:, targets] = fitted.predict(train.prepare(x_new))
+        seeds, rows = design.seeds(targets), train.prepare(x_new)
+        (predicted[:, targets],) = predict_with([model], settings, train, y, seeds, rows)
     return predicted
 
 
 def _score(design: Design, split: Split) -> Tables:
     """Fit and score one split. Targets, models and people are numbers here, to stay small."""
-    prepared = design.prepare(split)
-    fitted = fit_models(design.settings, prepared.train, prepared.y_train, prepared.seeds)
+    prepared, settings = design.prepare(split), design.settings
+    models = predict_with(
+        settings.models, settings, prepared.train, prepared.y_train, prepared.seeds, prepared.test
+    )
     targets, people = len(split.targets), len(split.test)
     baseline = np.tile(prepared.y_train.mean(axis=0), (people, 1))
-    models = [*(fitted[name].predict(prepared.test) for name in design.settings.models), baseline]
+    models.append(baseline)
     observed, predicted = np.tile(prepared.y_test, len(models)), np.hstack(models)
     keys = {
         "target": np.tile(split.targets, len(models)).astype(np.uint32),
@@ -112,8 +114,8 @@ def _notes(design: Design, performance: pl.DataFrame) -> pl.DataFrame:
     settings, notes = design.settings, []
     if unusable := int((~design.usable).sum()):
         notes.append(
-            f"{unusable:,} of {len(design.usable):,} features are constant, nearly constant, mostly "
-            "missing or otherwise filtered. Each fold decides this anew from its training rows."
+            f"{unusable:,} of {len(design.usable):,} features are constant, nearly constant, "
+            "mostly missing or redundant. Each fold drops such features by its own training rows."
         )
     fewer = performance.filter(pl.col("n") < len(design.y), model=BASELINE).select("target", "n")
     if counts := [f"{target} (n = {n})" for target, n in fewer.iter_rows()]:

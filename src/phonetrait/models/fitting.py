@@ -1,21 +1,66 @@
 """From a model's name to a fitted model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from phonetrait.core.dataset import Floats
-from phonetrait.models.learners.protocol import Fitted, Learner
+from phonetrait.models.learners.blend import Blend, blend_of
+from phonetrait.models.learners.forest.learner import Forest
+from phonetrait.models.learners.net import Net
+from phonetrait.models.learners.protocol import Learner
 from phonetrait.models.learners.ridge import Ridge
 from phonetrait.models.settings import ModelSettings
-from phonetrait.models.training import TrainingSet
+from phonetrait.models.training import Rows, TrainingSet
 
 
 def learner_for(model: str, settings: ModelSettings) -> Learner:
     """Return the learner of that name, with its options."""
-    return {"ridge": Ridge()}[model]
+    forest = Forest(settings.forest)
+    learners: dict[str, Learner] = {
+        "ridge": Ridge(),
+        "forest": forest,
+        "net": Net(settings.net),
+        "blend": Blend(forest),
+    }
+    return learners[model]
 
 
-def fit_models(
-    settings: ModelSettings, train: TrainingSet, y: Floats, seeds: Sequence[int]
-) -> dict[str, Fitted]:
-    """Fit all of a study's models."""
-    return {name: learner_for(name, settings).fit(train, y, seeds) for name in settings.models}
+@dataclass(frozen=True)
+class _Predicted:
+    """Stands in for a model that has predicted the rows in question, and is no longer kept."""
+
+    values: Floats
+
+    def predict(self, rows: Rows) -> Floats:
+        return self.values
+
+
+def predict_with(
+    models: Sequence[str],
+    settings: ModelSettings,
+    train: TrainingSet,
+    y: Floats,
+    seeds: Sequence[int],
+    rows: Rows,
+) -> list[Floats]:
+    """Fit each model and predict `rows`. blend shares the fits of ridge and the forest."""
+    predicted: dict[str, Floats] = {}
+    parts = ("ridge", "forest") if "blend" in models else ()
+    for name in dict.fromkeys((*parts, *models)):
+        learner = learner_for(name, settings)
+        if name == "blend":
+            ridge, forest = (_Predicted(predicted[part]) for part in parts)
+            predicted[name] = blend_of(train, y, ridge, forest).predict(rows)
+        elif name == "forest":
+            # One at a time: a forest on 20,000 people takes 200 MB.
+            predicted[name] = np.hstack(
+                [
+                    learner.fit(train, y[:, [t]], [seed]).predict(rows)
+                    for t, seed in enumerate(seeds)
+                ]
+            )
+        else:
+            predicted[name] = learner.fit(train, y, seeds).predict(rows)
+    return [predicted[name] for name in models]

@@ -14,7 +14,7 @@ from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.seeds import seed_for
 from phonetrait.core.work import Runner, Tables
 from phonetrait.models.design import Design, PreparedSplit, Split
-from phonetrait.models.fitting import learner_for
+from phonetrait.models.fitting import predict_with
 from phonetrait.models.learners.ridge import Ridge
 from phonetrait.models.scores import squared_error
 
@@ -91,10 +91,10 @@ def _shuffle(design: Design, task: _Task) -> Tables:
 
 
 def _predict(design: Design, model: str, prepared: PreparedSplit, y: Floats) -> Floats:
-    learner = learner_for(model, design.settings)
-    if isinstance(learner, Ridge):
-        return learner.fit_predict(prepared.train, y, prepared.test)
-    return learner.fit(prepared.train, y, prepared.seeds).predict(prepared.test)
+    if model == "ridge":
+        return Ridge().fit_predict(prepared.train, y, prepared.test)
+    train, seeds = prepared.train, prepared.seeds
+    return predict_with([model], design.settings, train, y, seeds, prepared.test)[0]
 
 
 def _orders(design: Design, people: Indices, shuffles: range) -> Indices:

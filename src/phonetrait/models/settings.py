@@ -74,7 +74,7 @@ class NetSettings(Settings):
     ] = Field(default=(0.1, 0.5, 0.9, 1.0), min_length=1)
     """Shares of the lasso penalty to choose from (glmnet's alpha)."""
 
-    penalties: int = Field(default=100, ge=2, le=10_000)
+    penalties: int = Field(default=100, ge=20, le=10_000)
     """Length of the path of penalties (glmnet's nlambda)."""
 
     inner_folds: int = Field(default=5, ge=2, le=100)

@@ -1,8 +1,8 @@
 """A fold's prepared rows. Everything is made on first use and then shared by all fits."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from phonetrait.models.preparation import (
 from phonetrait.models.settings import PreparationSettings
 
 Made = TypeVar("Made")
+BlockName: TypeAlias = tuple[str, bool]
+"""A behaviour class, empty if unknown, and the day/night flag."""
 
 
 class Rows:
@@ -74,8 +76,9 @@ class TrainingSet:
     """The table's columns that passed the filters and belong to this subset. May be empty."""
 
     blocks: Indices
-    """A label for each column of the table: its behaviour class and day/night flag."""
+    """A label for each column of the table: its place in `block_names`."""
 
+    block_names: Sequence[BlockName]
     groups: Indices | None
     seed: int
     _block_grams: dict[int, Floats] = field(default_factory=dict)
@@ -135,10 +138,10 @@ def training_set(
     settings: PreparationSettings,
     *,
     seed: int,
-    blocks: Indices | None = None,
+    classes: Sequence[BlockName] | None = None,
     groups: Indices | None = None,
 ) -> TrainingSet:
-    """Learn the preparation from `rows`. `blocks` labels all columns, and `groups` all rows."""
+    """Learn the preparation from `rows`. `classes` labels all columns, and `groups` all rows."""
     preparation = Preparation(features, rows, settings)
     prepared = Rows(preparation, features.values.take(rows, axis=1), preparation.training_ranks)
     columns = np.flatnonzero(preparation.usable)
@@ -146,6 +149,12 @@ def training_set(
         columns = columns[
             uncorrelated(prepared.view("scaled", columns).T, settings.max_correlation)
         ]
-    if blocks is None:
-        blocks = np.zeros(len(features.values), dtype=np.intp)
-    return TrainingSet(prepared, columns, blocks, None if groups is None else groups[rows], seed)
+    blocks, names = label_blocks(classes or [("", False)] * len(features.values))
+    own_groups = None if groups is None else groups[rows]
+    return TrainingSet(prepared, columns, blocks, names, own_groups, seed)
+
+
+def label_blocks(classes: Sequence[BlockName]) -> tuple[Indices, list[BlockName]]:
+    """Number the combinations of class and day/night flag; return each column's, and the names."""
+    labels = {name: label for label, name in enumerate(sorted(set(classes)))}
+    return np.array([labels[name] for name in classes], dtype=np.intp), list(labels)

@@ -17,12 +17,6 @@ class Fitted(Protocol):
     def predict(self, rows: Rows) -> Floats:
         """Return one row a person and one column a target."""
 
-    def changes(self, rows: Rows, others: Sequence[Rows], target: int) -> Floats:
-        """Return how predictions move when one column at a time comes from each of `others`.
-
-        The shape is others by people by the table's columns.
-        """
-
 
 class Learner(Protocol):
     """Fits every column of `y`, which has no missing values, on one training set."""
@@ -44,8 +38,3 @@ class Linear:
     def predict(self, rows: Rows) -> Floats:
         """Return one row a person and one column a target."""
         return rows.view(self.view) @ self.coefficients + self.intercept
-
-    def changes(self, rows: Rows, others: Sequence[Rows], target: int) -> Floats:
-        """Return how predictions move when one column at a time comes from each of `others`."""
-        steps = np.stack([other.view(self.view) for other in others]) - rows.view(self.view)
-        return np.asarray(steps * self.coefficients[:, target])
