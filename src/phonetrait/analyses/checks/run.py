@@ -16,6 +16,7 @@ from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design
+from phonetrait.models.permutation import permuted_models
 from phonetrait.models.settings import ModelSettings
 from phonetrait.models.significance import holm
 
@@ -129,9 +130,7 @@ def _power(
 ) -> pl.DataFrame:
     counted = (models.primary,) if models.primary else models.models
     tests = len(by_target) * len(counted)
-    permuted = models.test == "permutation" or (
-        models.test == "auto" and models.permutations > 0 and "ridge" in counted
-    )
+    permuted = any(model in counted for model in permuted_models(material.design))
     level = {"alpha": models.alpha / tests, "power": material.settings.power}
     rows = []
     for index, (target, scores) in enumerate(by_target.items()):

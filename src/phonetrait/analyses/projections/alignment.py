@@ -40,7 +40,8 @@ def align(
     Supervised components keep their order, which says how predictable they were in training.
     Each component points so that the trait nearest to it rises with it.
     """
-    all_weights, held_out, splits = [], [], []
+    all_weights: list[Floats] = []
+    held_out, splits = [], []
     for split, (fit, fold) in enumerate(zip(fits, folds, strict=True)):
         answers, weights = centre(material.answers, fold.train), fit["weights"].to_numpy()
         weights = weights / np.maximum(np.linalg.norm(weights, axis=0), 1e-300)

@@ -100,7 +100,8 @@ def _component_counts(
     rank = min(int(np.linalg.matrix_rank(centre(answers, f.train)[f.train])) for f in folds)
     if rank < 2:
         return {}, ["Projections were left out: the answers hardly differ between people."]
-    counts, notes = {}, []
+    counts: dict[str, int] = {}
+    notes = []
     for method in settings.methods:
         if method in SUPERVISED and settings.shrinkage == 0 and rank < answers.shape[1]:
             notes.append(

@@ -35,7 +35,7 @@ class TertileSettings(Settings):
     folds: int = Field(default=5, ge=2, le=100)
     """Folds of the cross-validation; 5 gives the paper's 80/20 splits."""
 
-    repeats: int = Field(default=3, ge=1, le=2000)
+    repeats: int = Field(default=5, ge=1, le=2000)
     """Repeats of the cross-validation, each with new folds."""
 
     inner_folds: int = Field(default=5, ge=2, le=20)

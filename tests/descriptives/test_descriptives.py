@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from phonetrait.analyses.descriptives import describe
+from phonetrait.core.errors import InputError
+from phonetrait.synthetic.table import simulate_table
+
+
+@pytest.fixture
+def dataset():
+    return simulate_table(60, 50).dataset
+
+
+def test_summary_of_the_numbers_1_to_21(dataset):
+    dataset.x[:, 0] = [*range(21, 0, -1), np.inf, *[np.nan] * 38]
+    tables = describe(dataset)
+    expected = {"n": 21, "missing": 0.65, "mean": 11, "sd": np.sqrt(38.5)}
+    expected |= {"low": 3, "q1": 6, "median": 11, "q3": 16, "high": 19}
+    assert tables["feature_summary"][list(expected)].row(0, named=True) == pytest.approx(expected)
+    assert tables["extremes"].filter(kind="feature")["min", "max"].row(0) == (1, 21)
+
+
+def test_correlations_use_the_people_who_have_both(dataset):
+    names = dataset.dictionary["feature"][:4].to_list()
+    frame = pl.DataFrame(dataset.x[:, :4], schema=names, nan_to_null=True)
+    rows = describe(dataset, names)["correlations"].filter(kind="feature").to_dicts()
+    assert len(rows) == 16
+    for row in rows:
+        pair = frame.select(a=row["first"], b=row["second"]).drop_nulls()
+        assert (row["r"], row["n"]) == pytest.approx(
+            (np.corrcoef(pair, rowvar=False)[0, 1], len(pair))
+        )
+
+
+def test_a_density_integrates_to_one(dataset):
+    curve = describe(dataset)["densities"].filter(kind="trait", name="E")
+    assert np.trapezoid(curve["density"], curve["value"]) == pytest.approx(1, abs=0.01)
+
+
+def test_no_persons_value_can_be_read_off(dataset):
+    dataset.x[:, 0] = [*range(59), 1e6]
+    dataset.x[:, 1] = [7, 8, *[np.nan] * 58]
+    outlying, rare = names = dataset.dictionary["feature"][:2].to_list()
+    tables = describe(dataset, names)
+    assert tables["densities"].filter(name=outlying)["value"].max() < 5e5
+    assert tables["feature_summary"]["high"][0] < 5e5
+    assert tables["feature_summary"]["n", "mean", "median", "shown"].row(1) == (
+        2,
+        None,
+        None,
+        False,
+    )
+    assert tables["correlations"].filter(first=rare)["r"].is_null().all()
+
+
+def test_the_default_choice_covers_the_classes(dataset):
+    shown = describe(dataset)["feature_summary"].filter("shown")
+    assert set(shown["class"]) == set(dataset.dictionary["class"])
+    assert len(shown) <= 12
+
+
+def test_constant_features_without_classes_give_no_curves(dataset):
+    dictionary = dataset.dictionary.with_columns(pl.lit(None, pl.String).alias("class"))
+    tables = describe(replace(dataset, x=np.ones((60, 50)), dictionary=dictionary))
+    assert set(tables["densities"]["kind"]) == {"trait"}
+
+
+def test_an_unknown_feature_is_named(dataset):
+    with pytest.raises(InputError, match="no feature nonsense"):
+        describe(dataset, ["nonsense"])
