@@ -1,0 +1,135 @@
+"""One batch of people: their streams, the tables derived from them, and what is observed."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phonetrait.core.dataset import Indices
+from phonetrait.core.logs import AUDIT_SCHEMA, Logs
+from phonetrait.core.streams import STREAMS
+from phonetrait.features.days import Clocks, Days, day_codes, integers, person_starts
+from phonetrait.features.declaration import Derived
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.features.windows import DAY, night_bounds
+
+Flags: TypeAlias = NDArray[np.bool_]
+
+CONTEXT = ("people", "settings", "batch")
+"""What a measure may ask for besides streams and derived tables."""
+
+
+class Batch:
+    """Hands measures their inputs, building each derived table once."""
+
+    def __init__(
+        self,
+        logs: Logs,
+        settings: FeatureSettings,
+        tables: Mapping[str, Derived],
+        categories: Mapping[str, str],
+    ) -> None:
+        self.logs = logs
+        self.settings = settings
+        self.categories = categories
+        self.size = logs.people.height
+        self.person_type = pl.Enum(logs.people["person"])
+        self.night = night_bounds(settings)
+        self.has_clock: Flags = logs.people["has_clock"].to_numpy()
+        self.audit = [pl.DataFrame(schema=AUDIT_SCHEMA)]
+        self._tables = tables
+        self._inputs: dict[str, Any] = {
+            **logs.streams,
+            "people": logs.people.cast({"person": self.person_type}),
+            "settings": settings,
+        }
+        self._days: dict[tuple[str, ...], Days] = {}
+        self._lacking: dict[tuple[str, str], Flags] = {}
+
+    @cached_property
+    def clocks(self) -> Clocks:
+        """Everyone's offsets from UTC."""
+        return Clocks(self.logs.offsets, self.size)
+
+    def call(self, function: Callable[..., Any]) -> Any:
+        """Call a function with the inputs that its parameters name."""
+        names = inspect.signature(function).parameters
+        return function(**{name: self if name == "batch" else self.get(name) for name in names})
+
+    def get(self, name: str) -> Any:
+        """Return a stream, empty if nobody here logged it, or a derived table."""
+        if name not in self._inputs and name in self._tables:
+            self._inputs[name] = self.call(self._tables[name].function)
+        elif name not in self._inputs:
+            clocks = {"time": pl.Datetime("ms", "UTC"), "local": pl.Datetime("ms")}
+            schema = {"person": self.person_type, **clocks, **STREAMS[name].columns}
+            self._inputs[name] = pl.DataFrame(schema=schema)
+        found = self._inputs[name]
+        # A shallow copy, so that no measure can change what the next one sees.
+        return found.clone() if isinstance(found, pl.DataFrame) else found
+
+    def starts(self, table: pl.DataFrame) -> Indices:
+        """Return where each person's rows begin in a table sorted by person."""
+        return person_starts(integers(table["person"]), self.size)
+
+    def days(self, *inputs: str) -> Days:
+        """Return the days that all these streams and derived tables observe."""
+        if inputs not in self._days:
+            codes = reduce(np.intersect1d, map(self._observed, inputs))
+            self._days[inputs] = Days.from_codes(codes, self.size)
+        return self._days[inputs]
+
+    def _observed(self, name: str) -> Indices:
+        if name in STREAMS:
+            days = self.logs.coverage.filter(pl.col("stream") == name)
+            return np.unique(day_codes(integers(days["person"]), integers(days["day"])))
+        table = self._tables[name]
+        combine = np.union1d if table.observed == "any" else np.intersect1d
+        codes: Indices = reduce(combine, map(self._observed, table.streams))
+        if table.observed == "rows" and len(codes):
+            rows, days_of_streams = self.get(name), Days.from_codes(codes, self.size)
+            slot, _ = days_of_streams.locate(*map(integers, rows["person", "local"]), (0, DAY))
+            return codes[np.bincount(slot + 1, minlength=len(codes) + 1)[1:] > 0]
+        return codes
+
+    def declared_unrecorded(self, streams: Sequence[str], what: str) -> Flags:
+        """Flag people whose logger is known not to record a value or column."""
+        flags = np.zeros(self.size, np.bool_)
+        for stream in streams:
+            flags[self._unrecorded.get((stream, what), [])] = True
+        return flags
+
+    @cached_property
+    def _unrecorded(self) -> dict[tuple[Any, ...], Indices]:
+        groups = self.logs.unrecorded.group_by("stream", "what")
+        return {names: integers(rows["person"]) for names, rows in groups}
+
+    def lacks(self, stream: str, what: str) -> Flags:
+        """Flag people whose log of a stream cannot hold, or never holds, a column or value."""
+        if (stream, what) not in self._lacking:
+            flags = self.declared_unrecorded([stream], what)
+            if (shows := evidence_of(stream, what)) is not None:
+                having = self.get(stream).select(pl.col("person").filter(shows))["person"]
+                flags |= np.bincount(integers(having), minlength=self.size) == 0
+            self._lacking[stream, what] = flags
+        return self._lacking[stream, what]
+
+    def set_aside(self, stream: str, reason: str, people: pl.Series) -> None:
+        """Record one row of a stream, for each entry of `people`, as unusable."""
+        counts = people.cast(pl.String).alias("person").value_counts(name="rows").sort("person")
+        rows = counts.with_columns(stream=pl.lit(stream), reason=pl.lit(reason))
+        self.audit.append(rows.select(AUDIT_SCHEMA.names()).cast(AUDIT_SCHEMA))
+
+
+def evidence_of(stream: str, what: str) -> pl.Expr | None:
+    """Return a test for rows that hold a column or value, if the stream has it at all."""
+    for name, kind in STREAMS[stream].columns.items():
+        if name == what:
+            return pl.col(name).is_not_null()
+        if isinstance(kind, pl.Enum) and what in kind.categories:
+            return pl.col(name) == what
+    return None

@@ -1,0 +1,1 @@
+"""The catalogue: one module of measures for each kind of behaviour."""

@@ -1,0 +1,313 @@
+"""Calls and texts: how much, with whom, how regularly, and how promptly answered."""
+
+import polars as pl
+
+from phonetrait.features.batch import Batch
+from phonetrait.features.days import integers
+from phonetrait.features.declaration import COMMUNICATION, Grid, Split, derived, measure
+from phonetrait.features.episodes.sessions import gaps
+from phonetrait.features.overlap import jaccard
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.features.summaries import (
+    AUTOCORRELATION,
+    AUTOREGRESSION,
+    DAILY,
+    DAILY_MEAN,
+    DAILY_QN,
+    DAILY_SD,
+    DISTINCT,
+    IRREGULARITY,
+    JACCARD,
+    MEAN,
+    MEDIAN,
+    ORDINARY,
+    PER_EVENT,
+    QN,
+    RATE,
+    SD,
+    SHARE,
+    TOTAL,
+    VALUE,
+    VARIETY,
+)
+from phonetrait.features.windows import (
+    ALL_PARTS,
+    DAY,
+    LOCAL,
+    MINUTE,
+    SECOND,
+    TIME,
+    WEEK_PARTS,
+    WEEKEND,
+    falls_on,
+)
+
+IN_OUT = Split("direction", {"incoming": "incoming", "outgoing": "outgoing"})
+COUNTS = (TOTAL, *DAILY, SHARE, IRREGULARITY)
+CONTACTS = (*VARIETY, PER_EVENT)
+GAPS = (MEAN, SD, MEDIAN)
+OUTGOING = pl.col("direction") == "outgoing"
+
+
+@derived("calls", "texts")
+def interactions(calls: pl.DataFrame, texts: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """Calls and texts together, on days that observe both. A missed call is incoming."""
+    direction = pl.when(OUTGOING).then(pl.lit("outgoing")).otherwise(pl.lit("incoming"))
+    both = pl.concat(
+        rows.select(
+            "person", "time", "local", "contact", direction=direction, is_call=pl.lit(rows is calls)
+        )
+        for rows in (calls, texts)
+    ).sort("person", "time")
+    day = both.select(LOCAL // DAY).to_series()
+    return both.filter(batch.days("calls", "texts").observes(both["person"], day))
+
+
+def _gaps_by_direction(events: pl.DataFrame) -> pl.DataFrame:
+    """Return gaps between all events, with no direction, and gaps within each direction."""
+    within = [gaps(rows) for rows in events.partition_by("direction")]
+    no_direction = pl.lit(None, events["direction"].dtype)
+    return pl.concat([gaps(events).with_columns(direction=no_direction), *within])
+
+
+def _with_replies(events: pl.DataFrame) -> pl.DataFrame:
+    """Add `delay`, the ms until the next outgoing event to the same contact, if any.
+
+    `is_last` marks the latest event before that reply.
+    """
+    ordered = events.drop_nulls("contact").sort("person", "contact", "time", OUTGOING)
+    replies = ordered.select(
+        person=pl.when(OUTGOING).then("person"),
+        contact=pl.when(OUTGOING).then("contact"),
+        time=pl.when(OUTGOING).then(TIME),
+    ).fill_null(strategy="backward")
+    same = (pl.col("person") == replies["person"]) & (pl.col("contact") == replies["contact"])
+    return ordered.with_columns(
+        delay=pl.when(same).then(replies["time"] - TIME), is_last=OUTGOING.shift(-1)
+    ).filter(~OUTGOING)
+
+
+@derived("texts")
+def received_texts(texts: pl.DataFrame) -> pl.DataFrame:
+    """Incoming texts: the ms of `delay` until a reply, and whether each `is_last` before it."""
+    return _with_replies(texts)
+
+
+@derived("calls")
+def missed_calls(calls: pl.DataFrame) -> pl.DataFrame:
+    """Missed calls: the ms of `delay` until a call back, and whether each `is_last` before it."""
+    return _with_replies(calls.filter(pl.col("direction") != "incoming"))
+
+
+def _in_time(settings: FeatureSettings) -> pl.Expr:
+    return (pl.col("delay") <= settings.response_minutes * MINUTE).fill_null(False)
+
+
+@measure(COMMUNICATION, by="direction", windows=ALL_PARTS, summaries=(*COUNTS, AUTOCORRELATION))
+def call_count(calls: pl.DataFrame) -> pl.DataFrame:
+    """Calls, missed ones included."""
+    return calls
+
+
+@measure(
+    COMMUNICATION,
+    unit="s",
+    by=IN_OUT,
+    windows=ALL_PARTS,
+    summaries=(TOTAL, *ORDINARY, DAILY_MEAN, DAILY_SD),
+    needs="duration",
+)
+def call_duration(calls: pl.DataFrame) -> pl.DataFrame:
+    """Talk time of calls longer than 0 s."""
+    answered = calls.filter(pl.col("duration") > 0, pl.col("direction") != "missed")
+    return answered.with_columns(value="duration")
+
+
+@measure(COMMUNICATION, windows=ALL_PARTS, summaries=(*DAILY, IRREGULARITY, AUTOCORRELATION))
+def ring_count(calls: pl.DataFrame) -> pl.DataFrame:
+    """Times the phone rang: incoming and missed calls."""
+    return calls.filter(~OUTGOING)
+
+
+@measure(COMMUNICATION, unit="s", summaries=(MEAN, MEDIAN, QN, DAILY_QN), needs="ringing")
+def ring_duration(calls: pl.DataFrame) -> pl.DataFrame:
+    """Time the phone rang before a call was answered or missed."""
+    return calls.filter(~OUTGOING).with_columns(value="ringing")
+
+
+@measure(COMMUNICATION, key="contact", summaries=VARIETY, needs="contact")
+def ring_contacts(calls: pl.DataFrame) -> pl.DataFrame:
+    """Contacts who called, answered or not."""
+    return calls.filter(~OUTGOING)
+
+
+@measure(
+    COMMUNICATION,
+    key="contact",
+    by="direction",
+    windows=ALL_PARTS,
+    summaries=CONTACTS,
+    needs="contact",
+)
+def call_contacts(calls: pl.DataFrame) -> pl.DataFrame:
+    """Contacts in calls."""
+    return calls
+
+
+@measure(COMMUNICATION, unit="s", by="direction", apart=True, summaries=GAPS)
+def call_gap(calls: pl.DataFrame) -> pl.DataFrame:
+    """Time between the starts of successive calls."""
+    return _gaps_by_direction(calls)
+
+
+@measure(COMMUNICATION, summaries=(RATE, DAILY_MEAN), needs="contact", recorded="missed")
+def call_response(missed_calls: pl.DataFrame, settings: FeatureSettings) -> pl.DataFrame:
+    """Missed calls that were returned in time.
+
+    In time is within `response_minutes`, by a call to the same contact.
+    """
+    return missed_calls.with_columns(value=_in_time(settings))
+
+
+@measure(COMMUNICATION, unit="s", summaries=(MEAN, MEDIAN), needs="contact")
+def callback_time(missed_calls: pl.DataFrame) -> pl.DataFrame:
+    """Time from a missed call to calling back.
+
+    Over calls returned within 24 hours; each call back counts once, from the latest missed call.
+    """
+    returned = missed_calls.filter("is_last", pl.col("delay") <= DAY)
+    return returned.with_columns(value=pl.col("delay") / SECOND)
+
+
+@measure(COMMUNICATION, by="direction", windows=ALL_PARTS, summaries=(*COUNTS, AUTOCORRELATION))
+def text_count(texts: pl.DataFrame) -> pl.DataFrame:
+    """Texts."""
+    return texts
+
+
+@measure(
+    COMMUNICATION,
+    unit="characters",
+    by="direction",
+    summaries=(*ORDINARY, DAILY_MEAN, DAILY_SD),
+    needs="length",
+)
+def text_length(texts: pl.DataFrame) -> pl.DataFrame:
+    """Length of texts."""
+    return texts.with_columns(value="length")
+
+
+@measure(
+    COMMUNICATION,
+    key="contact",
+    by="direction",
+    windows=ALL_PARTS,
+    summaries=CONTACTS,
+    needs="contact",
+)
+def text_contacts(texts: pl.DataFrame) -> pl.DataFrame:
+    """Contacts in texts."""
+    return texts
+
+
+@measure(COMMUNICATION, unit="s", by="direction", apart=True, summaries=GAPS)
+def text_gap(texts: pl.DataFrame) -> pl.DataFrame:
+    """Time between successive texts."""
+    return _gaps_by_direction(texts)
+
+
+@measure(COMMUNICATION, summaries=(RATE, DAILY_MEAN), windows=ALL_PARTS, needs="contact")
+def text_response(received_texts: pl.DataFrame, settings: FeatureSettings) -> pl.DataFrame:
+    """Incoming texts that were answered in time.
+
+    In time is within `response_minutes`, by a text to the same contact.
+    """
+    return received_texts.with_columns(value=_in_time(settings))
+
+
+@measure(COMMUNICATION, unit="s", summaries=GAPS, needs="contact")
+def text_latency(received_texts: pl.DataFrame, settings: FeatureSettings) -> pl.DataFrame:
+    """Time taken to answer a text.
+
+    Over replies within `response_minutes`; each counts once, from the latest incoming text.
+    """
+    answered = received_texts.filter("is_last", _in_time(settings))
+    return answered.with_columns(value=pl.col("delay") / SECOND)
+
+
+@measure(COMMUNICATION, by=IN_OUT, windows=ALL_PARTS, summaries=(*COUNTS, AUTOREGRESSION))
+def interaction_count(interactions: pl.DataFrame) -> pl.DataFrame:
+    """Calls and texts together."""
+    return interactions
+
+
+@measure(
+    COMMUNICATION,
+    key="contact",
+    windows=WEEK_PARTS,
+    summaries=CONTACTS,
+    also=[Grid(CONTACTS, by=IN_OUT)],
+    needs="contact",
+)
+def interaction_contacts(interactions: pl.DataFrame) -> pl.DataFrame:
+    """Contacts in calls and texts together."""
+    return interactions
+
+
+@measure(COMMUNICATION, unit="s", by=IN_OUT, apart=True, summaries=GAPS)
+def interaction_gap(interactions: pl.DataFrame) -> pl.DataFrame:
+    """Time between successive calls or texts."""
+    return _gaps_by_direction(interactions)
+
+
+@measure(COMMUNICATION, key="contact", summaries=(DISTINCT,), needs="contact")
+def early_contacts(interactions: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """Contacts in calls and texts in the first three months.
+
+    These are the 90 days from the person's first observed day, or as many as were logged.
+    """
+    days = batch.days("interactions")
+    first_day = days.day[days.starts[integers(interactions["person"])]]
+    return interactions.filter(pl.Series(first_day + 90) > LOCAL // DAY)
+
+
+@measure(COMMUNICATION, unit="share", summaries=(JACCARD,), needs="contact")
+def call_in_out_similarity(calls: pl.DataFrame) -> pl.DataFrame:
+    """Similarity of the contacts who called and those who were called."""
+    return jaccard(calls, "contact", OUTGOING)
+
+
+@measure(COMMUNICATION, unit="share", summaries=(JACCARD,), needs="contact")
+def text_in_out_similarity(texts: pl.DataFrame) -> pl.DataFrame:
+    """Similarity of the contacts who texted and those who were texted."""
+    return jaccard(texts, "contact", OUTGOING)
+
+
+@measure(COMMUNICATION, unit="share", summaries=(JACCARD,), needs="contact")
+def call_text_similarity(interactions: pl.DataFrame) -> pl.DataFrame:
+    """Similarity of the contacts in calls and in texts."""
+    return jaccard(interactions, "contact", pl.col("is_call"))
+
+
+@measure(COMMUNICATION, unit="share", summaries=(JACCARD,), needs="contact", clock=True)
+def call_week_similarity(calls: pl.DataFrame) -> pl.DataFrame:
+    """Similarity of the contacts in calls on weekdays and at weekends."""
+    return jaccard(calls, "contact", falls_on(WEEKEND))
+
+
+@measure(COMMUNICATION, by="event", overall=False, summaries=(DAILY_MEAN,), needs="event")
+def address_book_changes(contacts: pl.DataFrame) -> pl.DataFrame:
+    """Changes to the address book."""
+    return contacts
+
+
+@measure(COMMUNICATION, summaries=(MEDIAN,), needs="total")
+def address_book_size(contacts: pl.DataFrame) -> pl.DataFrame:
+    """Entries in the address book."""
+    return contacts.with_columns(value="total")
+
+
+@measure(COMMUNICATION, summaries=(VALUE,))
+def friends(people: pl.DataFrame) -> pl.DataFrame:
+    """Friends on a social network, from the `friends` column of the people table."""
+    return people.select("person", value=people.get_column("friends", default=None))

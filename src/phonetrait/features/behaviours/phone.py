@@ -1,0 +1,172 @@
+"""Handling the phone itself: screen, charging, flight mode, restarts and Wi-Fi."""
+
+import polars as pl
+
+from phonetrait.features.declaration import PHONE, Grid, Split, derived, measure
+from phonetrait.features.episodes.sessions import switches
+from phonetrait.features.summaries import (
+    AUTOCORRELATION,
+    DAILY,
+    DAILY_MEAN,
+    DAILY_SD,
+    DISTINCT,
+    HUBER,
+    IRREGULARITY,
+    MEAN,
+    MEDIAN,
+    MIN,
+    ORDINARY,
+    QN,
+    RATE,
+    SD,
+    SHARE,
+    TOTAL,
+    VARIETY,
+)
+from phonetrait.features.windows import ALL_PARTS, WEEK_PARTS
+
+AMOUNTS = (TOTAL, *DAILY, SHARE)
+PER_DAY = (DAILY_MEAN, DAILY_SD)
+LENGTHS = (MEAN, SD, MEDIAN)
+SYSTEM_EVENT = Split(
+    "event",
+    {
+        "boot": "starting up",
+        "shutdown": "shutting down",
+        "flight_on": "flight mode switched on",
+        "install": "app installed",
+        "uninstall": "app removed",
+    },
+)
+
+
+@measure(
+    PHONE, windows=ALL_PARTS, summaries=(*AMOUNTS, IRREGULARITY, AUTOCORRELATION), needs="unlock"
+)
+def unlock_count(screen: pl.DataFrame) -> pl.DataFrame:
+    """Unlocks."""
+    return screen.filter(state="unlock")
+
+
+@measure(PHONE, windows=ALL_PARTS, summaries=PER_DAY, needs="off")
+def screen_off_count(screen: pl.DataFrame) -> pl.DataFrame:
+    """Times the screen went off."""
+    return screen.filter(state="off")
+
+
+@measure(PHONE, windows=ALL_PARTS, summaries=(*AMOUNTS, IRREGULARITY))
+def session_count(screen_sessions: pl.DataFrame) -> pl.DataFrame:
+    """Complete screen sessions."""
+    return screen_sessions
+
+
+@measure(PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=AMOUNTS)
+def screen_time(screen_sessions: pl.DataFrame) -> pl.DataFrame:
+    """Time in complete screen sessions."""
+    return screen_sessions.with_columns(value="duration")
+
+
+@measure(PHONE, unit="s", windows=ALL_PARTS, summaries=(*ORDINARY, HUBER), also=[Grid((QN,))])
+def session_duration(screen_sessions: pl.DataFrame) -> pl.DataFrame:
+    """Length of one screen session."""
+    return screen_sessions.with_columns(value="duration")
+
+
+@measure(PHONE, windows=ALL_PARTS, summaries=(*PER_DAY, RATE), needs=("on", "unlock"))
+def check_count(screen_sessions: pl.DataFrame) -> pl.DataFrame:
+    """Checks: screen sessions without an unlock."""
+    return screen_sessions.with_columns(value=~pl.col("unlocked"))
+
+
+@derived("battery")
+def charges(battery: pl.DataFrame) -> pl.DataFrame:
+    """Plugging in (`active`, with the `duration` of the charge) and unplugging."""
+    return switches(battery, pl.col("state") != "discharging")
+
+
+@measure(PHONE, windows=ALL_PARTS, summaries=PER_DAY, needs="state")
+def charge_count(charges: pl.DataFrame) -> pl.DataFrame:
+    """Times the phone was plugged in."""
+    return charges.filter("active")
+
+
+@measure(PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=PER_DAY, needs="discharging")
+def charge_time(charges: pl.DataFrame) -> pl.DataFrame:
+    """Time plugged in."""
+    return charges.with_columns(value="duration")
+
+
+@measure(PHONE, unit="s", summaries=LENGTHS)
+def charge_duration(charges: pl.DataFrame) -> pl.DataFrame:
+    """Length of one charge."""
+    return charges.with_columns(value="duration")
+
+
+@measure(PHONE, unit="%", summaries=LENGTHS)
+def plug_level(charges: pl.DataFrame) -> pl.DataFrame:
+    """Battery level when plugged in."""
+    return charges.filter("active").with_columns(value="level")
+
+
+@measure(PHONE, unit="%", summaries=LENGTHS)
+def unplug_level(charges: pl.DataFrame) -> pl.DataFrame:
+    """Battery level when unplugged."""
+    return charges.filter(~pl.col("active")).with_columns(value="level")
+
+
+@measure(PHONE, unit="%", windows=ALL_PARTS, summaries=(MEAN, SD, MIN))
+def battery_level(battery: pl.DataFrame) -> pl.DataFrame:
+    """Battery level in each reading."""
+    return battery.with_columns(value="level")
+
+
+@measure(PHONE, by=SYSTEM_EVENT, overall=False, summaries=PER_DAY)
+def system_count(system: pl.DataFrame) -> pl.DataFrame:
+    """System events."""
+    return system
+
+
+@measure(
+    PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=(DAILY_MEAN,), recorded="flight_on"
+)
+def flight_time(system: pl.DataFrame) -> pl.DataFrame:
+    """Time in flight mode."""
+    toggles = system.filter(pl.col("event").is_in(["flight_on", "flight_off"]))
+    return switches(toggles, pl.col("event") == "flight_on").with_columns(value="duration")
+
+
+@derived("wifi")
+def wifi_sessions(wifi: pl.DataFrame) -> pl.DataFrame:
+    """Spells of connection to any Wi-Fi network, with their `duration` where the end is seen."""
+    changes = wifi.filter(pl.col("state") != "visible")
+    return switches(changes, pl.col("state") == "connected").filter("active")
+
+
+@measure(PHONE, windows=WEEK_PARTS, summaries=PER_DAY, needs=("connected", "disconnected"))
+def wifi_connections(wifi_sessions: pl.DataFrame) -> pl.DataFrame:
+    """Connections to Wi-Fi."""
+    return wifi_sessions
+
+
+@measure(PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=PER_DAY, needs="disconnected")
+def wifi_time(wifi_sessions: pl.DataFrame) -> pl.DataFrame:
+    """Time connected to Wi-Fi."""
+    return wifi_sessions.with_columns(value="duration")
+
+
+@measure(PHONE, unit="s", summaries=LENGTHS)
+def wifi_duration(wifi_sessions: pl.DataFrame) -> pl.DataFrame:
+    """Length of one connection to Wi-Fi."""
+    return wifi_sessions.with_columns(value="duration")
+
+
+@measure(PHONE, key="network", windows=ALL_PARTS, summaries=VARIETY, needs="network")
+def wifi_networks(wifi: pl.DataFrame) -> pl.DataFrame:
+    """Wi-Fi networks seen or joined."""
+    return wifi
+
+
+@measure(PHONE, key="network", summaries=(DISTINCT,), needs=("network", "connected"))
+def wifi_joined(wifi: pl.DataFrame) -> pl.DataFrame:
+    """Wi-Fi networks joined."""
+    return wifi.filter(state="connected")

@@ -1,0 +1,112 @@
+"""The shipped measures and derived tables, and the user's own measures."""
+
+import traceback
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from types import ModuleType
+from typing import Any, TypeVar
+
+from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.streams import STREAMS
+from phonetrait.features.batch import CONTEXT, evidence_of
+from phonetrait.features.behaviours import (
+    apps,
+    communication,
+    mobility,
+    music,
+    phone,
+    proximity,
+    rhythm,
+)
+from phonetrait.features.declaration import Derived, Measure
+from phonetrait.features.episodes import places, sessions, tracks, waking
+from phonetrait.features.summaries import Level
+
+Declared = TypeVar("Declared", Measure, Derived)
+
+
+def _declared(kind: type[Declared], *modules: ModuleType) -> list[Declared]:
+    """Collect what modules declare, singly or in a list, in the order of their source."""
+    found: dict[int, Declared] = {}
+    for value in (value for module in modules for value in vars(module).values()):
+        members: Iterable[Any] = value if isinstance(value, list | tuple) else [value]
+        found.update({id(member): member for member in members if isinstance(member, kind)})
+    return list(found.values())
+
+
+_BEHAVIOURS = (communication, proximity, apps, music, mobility, phone, rhythm)
+MEASURES = tuple(_declared(Measure, *_BEHAVIOURS))
+TABLES: Mapping[str, Derived] = {
+    table.name: table
+    for table in _declared(Derived, sessions, waking, tracks, places, *_BEHAVIOURS)
+}
+
+
+def run_modules(modules: Sequence[tuple[str, bytes]]) -> list[Measure]:
+    """Run the text of users' modules and return their measures."""
+    measures = []
+    for name, source in modules:
+        module = ModuleType(__name__)
+        try:
+            exec(compile(source, name, "exec", dont_inherit=True), vars(module))
+        except Exception as error:
+            raise InputError(describe_failure(error, name)) from error
+        found = [m for m in _declared(Measure, module) if not any(m is ours for ours in MEASURES)]
+        if not found:
+            raise InputError(f"{name} declares no measure. Put @measure(...) above a function.")
+        measures.extend(found)
+    return measures
+
+
+def describe_failure(error: Exception, file: str) -> str:
+    """Say where in a user's file an error arose, and what it was."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == file]
+    line = lines[-1] if lines else getattr(error, "lineno", None)
+    what = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return f"{file}, line {line}: {what}" if line else f"{file}: {what}"
+
+
+def tables_of(measure: Measure) -> tuple[str, ...]:
+    """Return the streams and derived tables that a measure reads."""
+    return tuple(name for name in measure.inputs if name not in CONTEXT)
+
+
+def streams_of(measure: Measure) -> list[str]:
+    """Return the streams behind a measure."""
+    behind = (TABLES[name].streams if name in TABLES else [name] for name in tables_of(measure))
+    return list(dict.fromkeys(stream for streams in behind for stream in streams))
+
+
+def is_available(measure: Measure, streams: Collection[str]) -> bool:
+    """Tell whether these streams can give the measure any value."""
+
+    def has(name: str) -> bool:
+        if name not in TABLES:
+            return name in streams
+        enough = any if TABLES[name].observed == "any" else all
+        return enough(stream in streams for stream in TABLES[name].streams)
+
+    return all(map(has, tables_of(measure)))
+
+
+def checked(measures: Sequence[Measure]) -> Sequence[Measure]:
+    """Refuse measures that share a name or ask for what does not exist."""
+    known, names = [*STREAMS, *TABLES, *CONTEXT], set()
+    for measure in measures:
+        if not isinstance(measure, Measure):
+            raise InputError(f"{measure!r} is not a measure. Put @measure(...) above it.")
+        place = f"Measure {measure.name}"
+        if measure.name in names:
+            raise InputError(f"{place}: another measure has this name. Rename yours.")
+        names.add(measure.name)
+        for name in measure.inputs:
+            if name not in known:
+                hint = suggestion(name, known) or f" Known: {listing(known, most=60)}."
+                raise InputError(f'{place}: "{name}" is no stream or derived table.{hint}')
+        for what in measure.needs:
+            if all(evidence_of(stream, what) is None for stream in streams_of(measure)):
+                raise InputError(f'{place}: needs "{what}", which none of its streams has.')
+        levels = {summary.level for grid in measure.grids for summary in grid.summaries}
+        if levels & {Level.KEYS, Level.KEYS_A_DAY} and not measure.key:
+            raise InputError(f'{place}: say what to count distinct values of, as in key="contact".')
+    return measures

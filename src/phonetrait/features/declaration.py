@@ -1,0 +1,178 @@
+"""The `@measure` decorator: the one place where a family of features is described."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from phonetrait.core.dataset import CLASSES
+from phonetrait.core.errors import InputError, listing
+from phonetrait.features.summaries import TOTAL, Summary
+from phonetrait.features.windows import Window
+
+COMMUNICATION, APPS, MUSIC, MOBILITY, PHONE = CLASSES
+
+Rows: TypeAlias = Callable[..., pl.DataFrame | pl.LazyFrame]
+
+
+@dataclass(frozen=True)
+class Split:
+    """A column of a measure's rows, each of whose values is a variant.
+
+    `values` maps each value to its words in descriptions. Without it, the values are those of
+    the stream's column, or the study's apps (`app`) or app categories (`category`).
+    """
+
+    column: str
+    values: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The product of variants, windows and summaries. The unrestricted window is always in it."""
+
+    summaries: Sequence[Summary]
+    windows: Sequence[Window] = ()
+    by: str | Split | None = None
+    overall: bool = True
+    """Whether there is also a feature for all variants together."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A function from logs to rows, and the features that are made of them."""
+
+    name: str
+    function: Rows
+    description: str
+    behaviour: str
+    unit: str
+    grids: tuple[Grid, ...]
+    key: str | None
+    needs: tuple[str, ...]
+    recorded: str | None
+    spans: bool
+    apart: bool
+    clock: bool
+    day_night: bool
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The streams and derived tables that the function asks for by its parameters' names."""
+        return tuple(inspect.signature(self.function).parameters)
+
+    @property
+    def title(self) -> str:
+        """The first paragraph of the description, without its full stop."""
+        return " ".join(self.description.split("\n\n")[0].split()).removesuffix(".")
+
+
+def measure(
+    behaviour: str,
+    *,
+    unit: str = "count",
+    summaries: Sequence[Summary] = (TOTAL,),
+    windows: Sequence[Window] = (),
+    by: str | Split | None = None,
+    overall: bool = True,
+    also: Sequence[Grid] = (),
+    key: str | None = None,
+    needs: str | Sequence[str] = (),
+    recorded: str | None = None,
+    spans: bool = False,
+    apart: bool = False,
+    clock: bool = False,
+    day_night: bool = False,
+    name: str | None = None,
+    description: str | None = None,
+) -> Callable[[Rows], Measure]:
+    """Declare features: every variant and window of the function's rows, under every summary.
+
+    The function names the streams or derived tables it wants as its parameters, and gets them
+    for many people at once. It returns rows with `person`, `local` (unless they belong to no
+    moment) and `value` (without which each row counts 1), in any order.
+
+    Args:
+        behaviour: `communication`, `apps`, `music`, `mobility` or `phone`.
+        unit: The unit of `value`.
+        summaries: From `phonetrait.features.summaries`.
+        windows: From `phonetrait.features.windows`.
+        by: The column whose values are the variants.
+        overall: Whether to summarise all variants together as well.
+        also: Further grids of features from the same rows.
+        key: The column whose distinct values `DISTINCT`, `ENTROPY` and their kin count.
+        needs: Columns or values of the stream. A person whose log has none gets missing values.
+        recorded: A value that may well never occur. People whose logger cannot record it get
+            missing values, and the others zeros.
+        spans: `value` is seconds from `time` on, to be shared among the days and windows it covers.
+        apart: The overall features use only the rows that have no variant.
+        clock: The values need the time of day, so they are missing in relative time.
+        day_night: All the features describe day and night, whatever their window.
+        name: Instead of the function's name.
+        description: Instead of the function's docstring.
+    """
+
+    def declare(function: Rows) -> Measure:
+        declared = Measure(
+            name=name or function.__name__,
+            function=function,
+            description=description or inspect.getdoc(function) or "",
+            behaviour=behaviour,
+            unit=unit,
+            grids=(Grid(summaries, windows, by, overall), *also),
+            key=key,
+            needs=(needs,) if isinstance(needs, str) else tuple(needs),
+            recorded=recorded,
+            spans=spans,
+            apart=apart,
+            clock=clock or day_night,
+            day_night=day_night,
+        )
+        _check(declared)
+        return declared
+
+    if behaviour not in CLASSES:
+        raise InputError(
+            f"@measure begins with a behaviour class: {listing(CLASSES, last='or')}."
+            f" Got {behaviour!r}."
+        )
+    return declare
+
+
+def _check(declared: Measure) -> None:
+    place = f"Measure {declared.name}"
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", declared.name):
+        raise InputError(f"{place}: name it with letters, digits and single underscores.")
+    if not declared.description:
+        raise InputError(f"{place}: give it a docstring, which describes it in the dictionary.")
+    for grid in declared.grids:
+        for option, kind in (("summaries", Summary), ("windows", Window)):
+            given = getattr(grid, option)
+            if not isinstance(given, Sequence) or not all(isinstance(x, kind) for x in given):
+                raise InputError(
+                    f"{place}: `{option}` is a list of values from phonetrait.features.{option}."
+                )
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A table that several measures share, built once for each batch of people."""
+
+    name: str
+    function: Callable[..., pl.DataFrame]
+    streams: tuple[str, ...]
+    observed: Literal["all", "any", "rows"]
+
+
+def derived(
+    *streams: str, observed: Literal["all", "any", "rows"] = "all"
+) -> Callable[[Callable[..., pl.DataFrame]], Derived]:
+    """Declare a shared table. Like a measure, its function names its inputs as parameters.
+
+    The table observes the days that `all` of its streams observe, or `any` of them, or only
+    those among the first on which it has `rows`.
+    """
+    return lambda function: Derived(function.__name__, function, streams, observed)

@@ -1,0 +1,1 @@
+"""Tables rebuilt from raw events and shared by measures: sessions, tracks and places."""

@@ -1,0 +1,80 @@
+"""The person's own acts on the phone, and the waking days and nights that they mark out."""
+
+import numpy as np
+import polars as pl
+
+from phonetrait.features.batch import Batch
+from phonetrait.features.days import Days, integers, time_codes
+from phonetrait.features.declaration import derived
+from phonetrait.features.episodes.sessions import gaps
+from phonetrait.features.windows import DAY, HOUR, LOCAL, SECOND
+
+DAWN = 4 * HOUR
+"""A waking day runs from 04:00 to 04:00."""
+
+WAKING_DAY = (LOCAL - DAWN) // DAY
+WAKING_HOUR = ((LOCAL - DAWN) % DAY + DAWN) / HOUR
+"""The hour of the waking day, from 4 to 28: 01:00 is hour 25."""
+
+
+@derived("screen", "apps", observed="any")
+def uses(
+    screen: pl.DataFrame,
+    apps: pl.DataFrame,
+    calls: pl.DataFrame,
+    texts: pl.DataFrame,
+    media: pl.DataFrame,
+    batch: Batch,
+) -> pl.DataFrame:
+    """Unlocks (or, where none are logged, screen-ons), app starts, photos and outgoing contact."""
+    never_unlocks = pl.Series(batch.lacks("screen", "unlock")[integers(screen["person"])])
+    parts = (
+        screen.filter((screen["state"] == "unlock") | ((screen["state"] == "on") & never_unlocks)),
+        apps,
+        calls.filter(direction="outgoing"),
+        texts.filter(direction="outgoing"),
+        media,
+    )
+    events = pl.concat([part["person", "time", "local"] for part in parts], rechunk=True)
+    return events[np.argsort(time_codes(events), kind="stable")]
+
+
+def each_waking_day(events: pl.DataFrame, days: Days, *, last: bool = False) -> pl.DataFrame:
+    """Return the hour of each waking day's first or last event as `value`, with its `day`.
+
+    The first counts only if the day before is observed, and the last only if the day after is:
+    otherwise it may just show when logging began or ended.
+    """
+    hour = WAKING_HOUR.max() if last else WAKING_HOUR.min()
+    found = events.group_by("person", day=WAKING_DAY).agg(value=hour)
+    beside = days.observes(found["person"], found["day"] + (1 if last else -1))
+    return found.filter(beside).with_columns(local=pl.col("day") * DAY)
+
+
+def nightly_gap(silences: pl.DataFrame, night: tuple[int, int]) -> pl.DataFrame:
+    """Return, in hours, the silence that covers most of each night, dated by the night's evening.
+
+    A silence runs from `previous` to `local` on the wall clock, and lasts `value` seconds.
+    """
+    dusk, dawn = night
+    silences = silences.filter(pl.col("value") <= DAY // SECOND)
+    first = (pl.col("previous") - dawn) // DAY + 1
+    # A silence of at most a day touches at most two nights.
+    both = pl.concat([silences.with_columns(day=first), silences.with_columns(day=first + 1)])
+    midnight = pl.col("day") * DAY
+    covered = pl.min_horizontal(LOCAL, midnight + dawn) - pl.max_horizontal(
+        "previous", midnight + dusk
+    )
+    return (
+        both.with_columns(covered=covered)
+        .filter(pl.col("covered") > 0)
+        .sort("covered", "value")
+        .unique(["person", "day"], keep="last")
+        .select("person", "day", local=midnight, value=pl.col("value") / (HOUR // SECOND))
+    )
+
+
+@derived("screen", "apps", observed="any")
+def use_gaps(uses: pl.DataFrame) -> pl.DataFrame:
+    """Gaps of up to a day between uses: `value` in seconds, from `previous` to `local`."""
+    return gaps(uses).filter(pl.col("value") <= DAY // SECOND)

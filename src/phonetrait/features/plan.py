@@ -1,0 +1,235 @@
+"""From declarations to columns: which features a study gets, and what they are called."""
+
+import fnmatch
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Indices
+from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.streams import STREAMS
+from phonetrait.features import catalogue, sets
+from phonetrait.features.categories import UNCATEGORISED
+from phonetrait.features.declaration import Grid, Measure, Split
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.features.summaries import Level, Summary, with_lags
+from phonetrait.features.windows import ALWAYS, Window
+
+DICTIONARY_SCHEMA = pl.Schema(
+    {
+        "feature": pl.String(),
+        "class": pl.String(),
+        "day_night": pl.Boolean(),
+        "unit": pl.String(),
+        "description": pl.String(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Variants:
+    """The values of one column, with their parts of names and of descriptions."""
+
+    column: str | None = None
+    values: tuple[str, ...] = ("",)
+    names: tuple[str, ...] = ("",)
+    words: tuple[str, ...] = ("",)
+
+
+@dataclass(frozen=True)
+class Block:
+    """The features of a measure that one pass over its rows yields."""
+
+    variants: Variants
+    window: Window
+    level: Level
+    summaries: tuple[Summary, ...]
+    columns: Indices
+    """For each variant and summary, the column of the result, or -1 if it is not wanted."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that decides a study's columns. It travels to workers without any file."""
+
+    settings: FeatureSettings
+    streams: frozenset[str]
+    vocabulary: tuple[str, ...]
+    """The apps that have features of their own."""
+
+    categories: Mapping[str, str]
+    """The category of each package, by its name in lower case."""
+
+    modules: tuple[tuple[str, bytes], ...] = ()
+    """The file name and text of each of the user's modules."""
+
+    measures: tuple[Measure, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fields = (self.settings, self.streams, self.vocabulary, self.categories, self.modules)
+        return _restore, (fields, cloudpickle.dumps(self.measures))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the catalogue and the user's code, which settings alone do not show."""
+        digest = hashlib.blake2b(digest_size=16)
+        digest.update(repr((sorted(self.categories.items()), self.modules)).encode())
+        digest.update(cloudpickle.dumps(self.measures) if self.measures else b"")
+        return digest.hexdigest()
+
+    @property
+    def dictionary(self) -> pl.DataFrame:
+        """`feature, class, day_night, unit, description`, in column order."""
+        return self._layout[0]
+
+    @property
+    def work(self) -> list[tuple[Measure, list[Block]]]:
+        """Each measure that has features in this study, with its blocks."""
+        return self._layout[1]
+
+    @cached_property
+    def _layout(self) -> tuple[pl.DataFrame, list[tuple[Measure, list[Block]]]]:
+        own = (*catalogue.run_modules(self.modules), *self.measures)
+        entries: list[tuple[str, str, bool, str, str]] = []
+        offered: list[bool] = []
+        work = []
+        for measure in catalogue.checked((*catalogue.MEASURES, *own)):
+            first, blocks = len(entries), []
+            for variants, window, level, summaries in self._passes(measure):
+                shape = (len(variants.values), len(summaries))
+                columns = len(entries) + np.arange(shape[0] * shape[1]).reshape(shape)
+                entries.extend(_entries(measure, variants, window, summaries))
+                blocks.append(Block(variants, window, level, summaries, columns))
+            names = [entry[0] for entry in entries[first:]]
+            offered.extend(self._offers(measure, names, any(measure is mine for mine in own)))
+            work.append((measure, blocks))
+        dictionary = pl.DataFrame(entries, DICTIONARY_SCHEMA, orient="row")
+        kept = _select(dictionary["feature"], pl.Series(offered), self.settings).to_numpy()
+        position = np.where(kept, np.cumsum(kept) - 1, -1)
+        for _, blocks in work:
+            for block in blocks:
+                block.columns[:] = position[block.columns]
+            blocks[:] = [block for block in blocks if (block.columns >= 0).any()]
+        return dictionary.filter(kept), [step for step in work if step[1]]
+
+    def _offers(self, measure: Measure, names: list[str], own: bool) -> list[bool]:
+        if not catalogue.is_available(measure, self.streams):
+            return [self.settings.set == "all" and name in sets.CORE for name in names]
+        if own or self.settings.set == "all":
+            return [True] * len(names)
+        in_set = sets.matcher(sets.SETS[self.settings.set])
+        return [bool(in_set.match(name)) for name in names]
+
+    def _passes(
+        self, measure: Measure
+    ) -> Iterator[tuple[Variants, Window, Level, tuple[Summary, ...]]]:
+        passes: dict[tuple[Variants, Window, Level], dict[Summary, None]] = {}
+        for grid in measure.grids:
+            for variants, window, declared in product(
+                self._variants(measure, grid), (ALWAYS, *grid.windows), grid.summaries
+            ):
+                if _makes_sense(declared.level, variants, window):
+                    lagged = with_lags(declared, self.settings.autoregression_order)
+                    passes.setdefault((variants, window, declared.level), {}).update(
+                        dict.fromkeys(lagged)
+                    )
+        return ((*where, tuple(summaries)) for where, summaries in passes.items())
+
+    def _variants(self, measure: Measure, grid: Grid) -> list[Variants]:
+        if grid.by is None:
+            return [Variants()]
+        split = Split(grid.by) if isinstance(grid.by, str) else grid.by
+        prefix = ""
+        if split.values is not None:
+            words = split.values
+        elif split.column == "app":
+            prefix, words = "app.", {app: f"app {app}" for app in self.vocabulary}
+        elif split.column == "category":
+            known = sorted({*self.categories.values(), UNCATEGORISED})
+            prefix, words = "cat.", {name: f"category {name}" for name in known}
+        else:
+            words = {value: value.replace("_", " ") for value in _levels(measure, split.column)}
+        names = tuple(f"__{prefix}{_legal(value)}" for value in words)
+        variants = Variants(split.column, tuple(words), names, tuple(words.values()))
+        return [Variants(), variants] if grid.overall else [variants]
+
+
+def _restore(fields: tuple[Any, Any, Any, Any, Any], measures: bytes) -> Plan:
+    return Plan(*fields, cloudpickle.loads(measures))
+
+
+def _makes_sense(level: Level, variants: Variants, window: Window) -> bool:
+    if level in (Level.AUTOREGRESSION, Level.AUTOCORRELATION):
+        return window == ALWAYS
+    return level is not Level.SHARE or variants.column is not None or window != ALWAYS
+
+
+def _levels(measure: Measure, column: str) -> list[str]:
+    for stream in catalogue.streams_of(measure):
+        if isinstance(kind := STREAMS[stream].columns.get(column), pl.Enum):
+            return kind.categories.to_list()
+    raise InputError(
+        f'Measure {measure.name}: the values of "{column}" are not known in advance. List them:'
+        f' by=Split("{column}", {{"value": "its words", ...}}).'
+    )
+
+
+def _legal(value: str) -> str:
+    """Spell a value for R. One that has to change gets a digest, so no two become the same."""
+    spelled = "_".join(re.findall(r"[A-Za-z0-9.]+", value))[:80].strip("_")
+    if spelled == value and value:
+        return value
+    return f"{spelled}.{hashlib.blake2b(value.encode(), digest_size=4).hexdigest()}"
+
+
+def _entries(
+    measure: Measure, variants: Variants, window: Window, summaries: Sequence[Summary]
+) -> Iterator[tuple[str, str, bool, str, str]]:
+    title, day_night = measure.title, measure.day_night or window.night is not None
+    endings = [
+        (
+            (window.name and f"__{window.name}") + f"__{summary.name}",
+            summary.unit.format(measure.unit),
+            (window.words and f", {window.words}") + (summary.words and f": {summary.words}"),
+        )
+        for summary in summaries
+    ]
+    for name, words in zip(variants.names, variants.words, strict=True):
+        start, opening = measure.name + name, title + (words and f" ({words})")
+        for ending, unit, closing in endings:
+            yield start + ending, measure.behaviour, day_night, unit, opening + closing
+
+
+def _matcher(patterns: Sequence[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
+
+
+def _select(names: pl.Series, kept: pl.Series, settings: FeatureSettings) -> pl.Series:
+    if names.is_duplicated().any():
+        twice = names.filter(names.is_duplicated()).unique(maintain_order=True)
+        raise InputError(f"Two features would be called {listing(twice)}. Rename a variant.")
+    known = names.to_list()
+    for option, patterns in (("include", settings.include), ("exclude", settings.exclude)):
+        for pattern in patterns:
+            # Which apps have features depends on the study, so such patterns may find nothing.
+            if "app." not in pattern and not any(map(_matcher([pattern]).match, known)):
+                raise InputError(
+                    f'[features] {option}: "{pattern}" matches no feature.'
+                    f"{suggestion(pattern, known)} `phonetrait features` lists them."
+                )
+        if patterns:
+            matches = pl.Series(map(bool, map(_matcher(patterns).match, known)))
+            kept &= matches if option == "include" else ~matches
+    if not kept.any():
+        raise InputError(
+            "No feature is left for these logs. Widen `set`, `include` or `exclude` in [features]."
+        )
+    return kept
