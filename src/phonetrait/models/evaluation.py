@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
@@ -69,7 +70,7 @@ def _score(design: Design, split: Split) -> Tables:
     baseline = np.tile(prepared.y_train.mean(axis=0), (people, 1))
     models.append(baseline)
     observed, predicted = np.tile(prepared.y_test, len(models)), np.hstack(models)
-    keys = {
+    keys: dict[str, NDArray[np.integer]] = {
         "target": np.tile(split.targets, len(models)).astype(np.uint32),
         "model": np.arange(len(models), dtype=np.uint8).repeat(targets),
         "repeat": np.full(targets * len(models), split.repeat, dtype=np.int16),

@@ -73,18 +73,19 @@ class Preparation:
         if view == "values":
             return filled
         mean, sd, low, high = (part[columns, None] for part in self._learn_scaling())
-        return (np.clip(filled, low, high) - mean) / sd
+        return np.asarray((np.clip(filled, low, high) - mean) / sd)
 
     def _quantile(self, share: float) -> Floats:
         place = share * np.maximum(self.observed - 1, 0)
         sides = np.column_stack([np.floor(place), np.ceil(place)]).astype(np.intp)
-        return np.nan_to_num(np.take_along_axis(self.ordered, sides, axis=1) / 2).sum(axis=1)
+        halves = np.nan_to_num(np.take_along_axis(self.ordered, sides, axis=1) / 2)
+        return np.asarray(halves.sum(axis=1))
 
     def _learn_scaling(self) -> tuple[Floats, Floats, Floats, Floats]:
         if self._scaling is None:
             low, high = self._quantile(0), self._quantile(1)
             # In units of the largest value, squares can neither overflow nor vanish.
-            unit = np.where(high > low, np.maximum(-low, high), 1.0)
+            unit = np.maximum(np.maximum(-low, high), np.finfo(float).tiny)
             filled = self.encode("values", self.ordered) / unit[:, None]
             mean = filled.mean(axis=1) * unit
             sd = np.where(high > low, filled.std(axis=1) * unit, 1.0)

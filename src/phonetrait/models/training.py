@@ -113,8 +113,11 @@ class TrainingSet:
 
     def block_gram(self, block: int) -> Floats:
         """Return the inner products of people's ranks in one block. Blocks' matrices add up."""
+        columns = self.block_columns([block])
+        if not len(columns):
+            return np.zeros((len(self), len(self)))
         if block not in self._block_grams:
-            ranks = self.rows.view("ranks", self.block_columns([block]))
+            ranks = self.rows.view("ranks", columns)
             self._block_grams[block] = ranks @ ranks.T
         return self._block_grams[block]
 

@@ -53,7 +53,7 @@ class Net:
         chosen = np.arange(targets) * choices + choice
         for step in range(1, steps.max() + 1):
             paths.advance(chosen[steps >= step], penalties[step])
-        return paths.coefficients[chosen]
+        return np.asarray(paths.coefficients[chosen])
 
     def _validate(
         self, train: TrainingSet, view: View, y: Floats, mixings: Floats, penalties: Floats

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from phonetrait.core.dataset import Floats
 from phonetrait.models.preparation import View
 from phonetrait.models.training import Rows, TrainingSet

@@ -1,0 +1,76 @@
+"""False positives and power of the tests against the baseline, in simulated studies.
+
+Every study has five traits and 100 features. r is the population correlation of a trait with its
+signal: a ceiling, which a model that has to find the signal does not reach.
+"""
+
+import polars as pl
+from threadpoolctl import threadpool_limits
+from timing import arguments, print_table
+
+from phonetrait.models.evaluation import evaluate
+from phonetrait.models.settings import BASELINE, ModelSettings
+from phonetrait.models.significance import holm
+from phonetrait.synthetic.table import Effect, simulate_table
+
+SIZES = (40, 600)
+EFFECTS = {"null": (0, 0, 0, 0, 0), "power": (0.2, 0.3, 0.4, 0, 0)}
+
+
+def studies(kind, people, count, settings):
+    """Return a row for each study, trait and test, each test adjusted over the five traits."""
+    effects = {f"trait {number}": Effect(r) for number, r in enumerate(EFFECTS[kind])}
+    rows = []
+    for seed in range(count):
+        dataset = simulate_table(people, 100, effects, seed=seed).dataset
+        table = evaluate(dataset, settings, seed=seed)["performance"]
+        table = table.filter(pl.col("model") != BASELINE)
+        for test in ("permutation", "corrected_t"):
+            if not table[f"p_{test}"].has_nulls():
+                found = pl.Series(holm(table[f"p_{test}"].to_numpy()) <= settings.alpha)
+                rows.append(
+                    table.select(
+                        "r_median",
+                        study=seed,
+                        test=pl.lit(test),
+                        r=pl.Series(EFFECTS[kind], dtype=pl.Float64),
+                        found=found & (table["skill"] > 0),
+                    )
+                )
+    return pl.concat(rows)
+
+
+def false_positives(people, count, settings):
+    found = studies("null", people, count, settings).group_by("test", "study").agg(pl.any("found"))
+    return [
+        {"people": people, "test": test, "null studies": count, "with a finding": f"{share:.1%}"}
+        for test, share in found.group_by("test").agg(pl.mean("found")).sort("test").iter_rows()
+    ]
+
+
+def power(people, count, settings):
+    table = studies("power", people, count, settings).filter(pl.col("r") > 0)
+    shares = table.group_by("r", "test").agg(pl.mean("r_median", "found")).sort("r", "test")
+    return [
+        {"r": r, "r reached": f"{reached:.2f}", "test": test, "studies": count, "found": f"{n:.0%}"}
+        for r, test, reached, n in shares.iter_rows()
+    ]
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--studies", type=int, default=30, help="of each kind; the docs use more")
+    parser.add_argument("--model", default="ridge")
+    parser.add_argument("--repeats", type=int, default=10, help="of the 10 folds")
+    parser.add_argument("--trees", type=int, default=500)
+    options = parser.parse_args()
+    settings = ModelSettings(
+        models=options.model, repeats=options.repeats, forest={"trees": options.trees}
+    )
+    with threadpool_limits(1):
+        print_table([row for n in SIZES for row in false_positives(n, options.studies, settings)])
+        print_table(power(SIZES[-1], options.studies, settings))
+
+
+if __name__ == "__main__":
+    main()
