@@ -26,19 +26,25 @@ class IdMatch:
         return {wanted: known for wanted, known in self.mapping.items() if wanted != known}
 
 
-def _without_case(person: str) -> str:
+def caseless_id(person: str) -> str:
+    """Spell an ID without letter case and surplus spaces."""
     return " ".join(unicodedata.normalize("NFKC", person).casefold().split())
 
 
-def _without_zeros(person: str) -> str:
-    """Undo what a spreadsheet does to a numeric ID; `u01` and `u1` stay different people."""
-    number = re.fullmatch(r"0*([0-9]+?)(?:\.0+)?", _without_case(person))
-    return number[1] if number else _without_case(person)
+def loose_id(person: str) -> str:
+    """Also undo what a spreadsheet does to a numeric ID; `u01` and `u1` stay different."""
+    number = re.fullmatch(r"0*([0-9]+?)(?:\.0+)?", caseless_id(person))
+    return number[1] if number else caseless_id(person)
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """Return a sort key that puts `p2` before `p10`."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
 _LENIENCIES = (
-    (_without_case, "letter case and spaces"),
-    (_without_zeros, "leading zeros and a trailing .0"),
+    (caseless_id, "letter case and spaces"),
+    (loose_id, "leading zeros and a trailing .0"),
 )
 
 

@@ -1,0 +1,188 @@
+"""Features and traits of the same people, side by side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Dataset, Features, Floats, Traits
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.names import select
+from phonetrait.core.people import IdMatch, match_ids, natural_order
+
+_COPY = 0.995
+"""A correlation that no behaviour reaches with a questionnaire, but a rounded copy does."""
+_FEWEST_FOR_COPY = 12
+_BLOCK = 500
+
+
+@dataclass(frozen=True)
+class Joined:
+    """A data set, and who is not in it."""
+
+    dataset: Dataset
+    people: pl.DataFrame
+    """`person, has_features, has_traits` for everyone on either side."""
+
+    notes: tuple[str, ...]
+    """How the two sides were read and matched, with no person's ID."""
+
+    unmatched: tuple[str, ...] = ()
+    """Sentences that list the IDs found on one side only: for the console, never the report."""
+
+
+def join(
+    features: Features,
+    traits: Traits,
+    *,
+    targets: Sequence[str] = (),
+    covariates: pl.DataFrame | None = None,
+) -> Joined:
+    """Pair each person's features with their scores; refuse a target among the predictors.
+
+    Args:
+        features: The predictors. Their spelling of each ID is the one that is kept.
+        traits: The scores. A person with no score on any target is left out.
+        targets: Names or glob patterns; all traits by default.
+        covariates: `person` as in `features`, then what is known beside the questionnaire.
+    """
+    scored = [name for name in traits.scores.columns if name != "person"]
+    names = select(targets, scored, "target", "the trait scores") if targets else scored
+    logged = _people(features.values, "features")
+    match = match_ids(logged, _people(traits.scores, "trait scores"))
+    answered = traits.scores.filter(
+        pl.Series(~np.isnan(_matrix(traits.scores, names)).all(axis=1))
+    )["person"].to_list()
+    has_scores, paired = set(answered), set(match.mapping.values())
+    people = sorted((p for p in logged if match.mapping.get(p) in has_scores), key=natural_order)
+    only_scored = [person for person in answered if person not in paired]
+    unmatched = _unmatched(match, only_scored, anyone=bool(people))
+    respondents = [match.mapping[person] for person in people]
+    known = [(covariates, people), (traits.covariates, respondents)]
+    reliability = () if traits.reliability is None else traits.reliability["target", "alpha"].rows()
+    dataset = Dataset(
+        people=tuple(people),
+        x=_matrix(features.values, features.dictionary["feature"].to_list(), people),
+        dictionary=features.dictionary,
+        y=_matrix(traits.scores, names, respondents),
+        targets=tuple(names),
+        covariates=_covariates(known, names),
+        items=None if traits.items is None else _rows(traits.items, respondents),
+        key=traits.key,
+        reliability={name: alpha for name, alpha in reliability if alpha is not None},
+    )
+    _refuse_copies(dataset, scored)
+    analysed = set(people)
+    everyone = pl.DataFrame(
+        [(person, True, person in analysed) for person in logged]
+        + [(person, False, True) for person in only_scored],
+        schema={"person": pl.String, "has_features": pl.Boolean, "has_traits": pl.Boolean},
+        orient="row",
+    )
+    left_out = {"features but no scores": len(logged) - len(people)}
+    left_out["scores but no features"] = len(only_scored)
+    notes = [f"People with {what}, left out: {count}." for what, count in left_out.items() if count]
+    return Joined(dataset, everyone, (*match.notes, *notes), unmatched)
+
+
+def _people(frame: pl.DataFrame, side: str) -> list[str]:
+    people = frame["person"]
+    if repeated := people.filter(people.is_duplicated()).unique(maintain_order=True).to_list():
+        raise InputError(f"The {side} have more than one row for {listing(repeated)}. Keep one.")
+    return people.to_list()
+
+
+def _unmatched(match: IdMatch, only_scored: Sequence[str], *, anyone: bool) -> tuple[str, ...]:
+    sides = (("features", match.unmatched), ("trait scores", only_scored))
+    sentences = tuple(f"Only in the {side}: {listing(ids, most=20)}." for side, ids in sides if ids)
+    if match.ambiguous:
+        problem = f"{listing(match.ambiguous)} could be matched in more than one way."
+    elif not anyone:
+        problem = "Nobody has both features and trait scores."
+    else:
+        return sentences
+    raise InputError(" ".join((problem, *sentences, "Spell each ID the same way in both.")))
+
+
+def _positions(frame: pl.DataFrame, people: Sequence[str]) -> list[int | None]:
+    position = {person: row for row, person in enumerate(frame["person"])}
+    return [position.get(person) for person in people]
+
+
+def _rows(frame: pl.DataFrame, people: Sequence[str]) -> pl.DataFrame:
+    rows = pl.Series(_positions(frame, people), dtype=pl.UInt32)
+    return pl.DataFrame([column.gather(rows) for column in frame if column.name != "person"])
+
+
+def _matrix(
+    frame: pl.DataFrame, columns: Sequence[str], people: Sequence[str] | None = None
+) -> Floats:
+    """Copy a block of columns at a time, so that a wide table is never held three times."""
+    rows = np.arange(frame.height) if people is None else np.array(_positions(frame, people))
+    matrix = np.empty((len(rows), len(columns)))
+    for start in range(0, len(columns), _BLOCK):
+        block = [frame.get_column(name).to_numpy() for name in columns[start : start + _BLOCK]]
+        matrix[:, start : start + _BLOCK] = np.array(block, dtype=np.float64).T[rows]
+    return matrix
+
+
+def _covariates(
+    known: Sequence[tuple[pl.DataFrame | None, Sequence[str]]], targets: Sequence[str]
+) -> pl.DataFrame:
+    """Gather covariates from each source; the first to name one gives it."""
+    columns: dict[str, pl.Series] = {}
+    for frame, people in known:
+        for column in () if frame is None else _rows(frame, people):
+            if column.name not in targets and column.null_count() < len(column):
+                columns.setdefault(column.name, column)
+    return pl.DataFrame(columns)
+
+
+def _refuse_copies(dataset: Dataset, traits: Sequence[str]) -> None:
+    features = dataset.dictionary["feature"].to_list()
+    advice = "Take it out: a model would only read the answer back."
+    if named := [name for name in traits if name in features]:
+        raise InputError(f"{listing(named)}: a trait is also among the predictors. {advice}")
+    if copies := _copies(dataset.x, dataset.y):
+        found = (f"{features[f]} is a copy of {dataset.targets[t]}" for f, t in copies.items())
+        raise InputError(
+            f"Among the predictors, {listing(found)}, perhaps rescaled or reversed. {advice}"
+        )
+
+
+def _copies(x: Floats, y: Floats) -> Mapping[int, int]:
+    """Map each predictor that repeats a target, linearly or rank for rank, to that target."""
+    copies = {}
+    for start in range(0, x.shape[1], _BLOCK):
+        strength = np.abs(_correlations(x[:, start : start + _BLOCK], y))
+        for feature, target in np.argwhere(strength > 0.7).tolist():
+            if strength[feature, target] > _COPY or _same_ranks(
+                x[:, start + feature], y[:, target]
+            ):
+                copies[start + feature] = target
+    return copies
+
+
+def _correlations(x: Floats, y: Floats) -> Floats:
+    """Correlate over shared rows; 0 where so few are shared that chance could make a copy."""
+    with np.errstate(all="ignore"):
+        (x, has_x), (y, has_y) = _centred(x), _centred(y)
+        n, sum_x, sum_y = has_x.T @ has_y, x.T @ has_y, has_x.T @ y
+        spread_x, spread_y = (x * x).T @ has_y - sum_x**2 / n, has_x.T @ (y * y) - sum_y**2 / n
+        r = (x.T @ y - sum_x * sum_y / n) / np.sqrt(spread_x * spread_y)
+    enough = n >= np.clip(has_y.sum(axis=0) / 2, _FEWEST_FOR_COPY, 40)
+    return np.where(enough & np.isfinite(r), r, 0.0)
+
+
+def _centred(values: Floats) -> tuple[Floats, Floats]:
+    """Shift each column by one of its own values, so that a constant becomes exactly 0."""
+    known = np.isfinite(values)
+    first = values[known.argmax(axis=0), np.arange(values.shape[1])]
+    return np.where(known, values - first, 0.0), known.astype(np.float64)
+
+
+def _same_ranks(x: Floats, y: Floats) -> bool:
+    both = np.isfinite(x) & np.isfinite(y)
+    ranks_x, ranks_y = (np.unique(values[both], return_inverse=True)[1] for values in (x, y))
+    return np.array_equal(ranks_x, ranks_y) or np.array_equal(ranks_x, ranks_y.max() - ranks_y)

@@ -1,0 +1,101 @@
+"""Scoring keys: the built-in instruments, and key files for any other."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import polars as pl
+
+from phonetrait.core.errors import InputError
+from phonetrait.core.tables.reading import read_table
+from phonetrait.core.tables.table import Table, fold, is_unnamed, shown
+from phonetrait.traits.columns import to_flags
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """Which items make which score."""
+
+    title: str
+    items: tuple[str, ...]
+    """Numbers in the published order or, from a key file, column names."""
+
+    scales: Mapping[str, Mapping[str, bool]]
+    """For each domain and then each facet, its items and whether each is reversed."""
+
+    domains: tuple[str, ...]
+    scale: tuple[float, float] | None = None
+    """The lowest and highest answer."""
+
+
+@cache
+def built_in() -> Mapping[str, Instrument]:
+    """Return the instruments that ship with the package, by name."""
+    keys = tomllib.loads(files("phonetrait.traits").joinpath("instruments.toml").read_text("utf-8"))
+    return {name: _instrument(**entry) for name, entry in keys.items()}
+
+
+def _instrument(title: str, points: int, scales: Mapping[str, str]) -> Instrument:
+    domains: dict[str, dict[str, bool]] = {}
+    facets = {}
+    for name, items in scales.items():
+        keyed = {item.removesuffix("R"): item.endswith("R") for item in items.split()}
+        domain = re.split(r"\d", name)[0]
+        domains.setdefault(domain, {}).update(keyed)
+        if name != domain:
+            facets[name] = keyed
+    numbers = range(1, sum(map(len, domains.values())) + 1)
+    return Instrument(
+        title, tuple(map(str, numbers)), domains | facets, tuple(domains), (1, points)
+    )
+
+
+def read_key(path: Path) -> Instrument:
+    """Read a key with a row for each item of a trait, or with a column for each trait."""
+    table = read_table(path, typed=False, expect=("item", "trait", "scale", "reversed"))
+    entries = _long_entries(table) if table.find("item") else _wide_entries(table)
+    scales: dict[str, dict[str, bool]] = {}
+    for row, trait, item, is_reversed in entries:
+        if trait is None or item is None:
+            raise InputError(f"{table.place(row)}: the item or its trait is blank. Fill it in.")
+        name = item.lstrip("-−+ ")
+        if name in scales.setdefault(trait, {}):
+            raise InputError(f"{table.place(row)}: {trait} lists {shown(name)} twice. Keep one.")
+        scales[trait][name] = is_reversed or item.startswith(("-", "−"))
+    if not scales or "person" in scales:
+        raise InputError(
+            f'{table.name} must list items, under traits that are not called "person".'
+        )
+    items = tuple(dict.fromkeys(item for keyed in scales.values() for item in keyed))
+    domains = [t for t in scales if not any(scales[t].keys() < s.keys() for s in scales.values())]
+    ordered = {trait: scales[trait] for trait in (*domains, *scales)}
+    return Instrument(path.name.split(".")[0], items, ordered, tuple(domains))
+
+
+_Entries = list[tuple[int, str | None, str | None, bool]]
+
+
+def _long_entries(table: Table) -> _Entries:
+    traits = table.text(table.require("trait", "scale", "domain", "target"))
+    items = table.text(table.require("item"))
+    if sign := table.find("sign", "keyed", "key", "direction"):
+        flags = to_flags(table, sign, yes=("-1", "-", "r"), no=("1", "+1", "+"))
+    elif items.str.contains("^[-−]").any() and not table.find("reversed", "reverse"):
+        flags = pl.repeat(False, len(items), eager=True)
+    else:
+        flags = to_flags(table, table.require("reversed", "reverse"))
+    return list(zip(range(len(items)), traits, items, flags, strict=True))
+
+
+def _wide_entries(table: Table) -> _Entries:
+    traits = [c for c in table.frame.columns if fold(c) != "rownames" and not is_unnamed(c)]
+    return [
+        (row, trait, item, False)
+        for trait in traits
+        for row, item in enumerate(table.text(trait))
+        if item not in (None, "NA")
+    ]

@@ -1,0 +1,174 @@
+"""From a questionnaire file to trait scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Traits
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.names import select
+from phonetrait.core.tables.numbers import without_missing
+from phonetrait.core.tables.reading import TableSource, read_table
+from phonetrait.core.tables.table import Table, shown
+from phonetrait.traits import rows as row_rules
+from phonetrait.traits import scoring
+from phonetrait.traits.answers import read_answers
+from phonetrait.traits.columns import read_covariates, to_scores, trait_columns
+from phonetrait.traits.instruments import Instrument, built_in, read_key
+from phonetrait.traits.items import find_items
+from phonetrait.traits.platforms import RESPONSE_IDS, read_export
+from phonetrait.traits.rows import Exclude, Rows
+from phonetrait.traits.settings import TraitSettings
+
+
+def load_traits(
+    settings: TraitSettings,
+    source: TableSource = None,
+    *,
+    exclude: Exclude = None,
+    number_rows: bool = False,
+) -> Traits:
+    """Score a questionnaire, or read ready-made scores.
+
+    Args:
+        settings: The file, the instrument and the rules.
+        source: A path or frame to read instead of `settings.file`.
+        exclude: Tells from an ID whether to leave that person out of everything.
+        number_rows: Whether a file with no person IDs is numbered by response or row. Such
+            numbers must not be matched with logs, so by default the file is refused.
+    """
+    source = settings.file if source is None else source
+    if source is None:
+        raise InputError('No questionnaire is named. Set file = "..." under [traits].')
+    export = read_export(read_table(source, typed=False, sheet=settings.sheet))
+    table = export.table
+    id_column = _id_column(table, settings.id, number_rows)
+    instrument = _instrument(settings)
+    if instrument is None:
+        items, columns = {}, _score_columns(table, settings.scores, id_column)
+    else:
+        items = find_items(table, instrument, settings.items, export.wording)
+        columns = list(items.values())
+        if len(set(columns)) < len(columns):
+            raise InputError(f"The key spells one item of {table.name} in two ways. Use one.")
+        settings = settings.model_copy(update={"missing": (*settings.missing, *export.missing)})
+    rows = _one_row_each(row_rules.identify(table, id_column, exclude), columns, settings)
+    if instrument is None:
+        scores = [to_scores(rows.table, column, settings.missing) for column in columns]
+        traits = Traits(pl.DataFrame([rows.people, *scores]))
+    else:
+        traits = _score(rows, instrument, items, settings)
+    taken = {*columns, id_column or ""}
+    return replace(
+        traits,
+        covariates=read_covariates(
+            rows.table, rows.people, settings.covariates, taken, settings.missing
+        ),
+        notes=(*rows.table.notes, *traits.notes),
+    )
+
+
+def _instrument(settings: TraitSettings) -> Instrument | None:
+    if settings.key:
+        return read_key(settings.key)
+    return built_in()[settings.instrument] if settings.instrument else None
+
+
+def _id_column(table: Table, named: str | None, number_rows: bool) -> str | None:
+    if named:
+        return table.require(named)
+    column = row_rules.find_id(table, *(RESPONSE_IDS if number_rows else ()))
+    if column is None and not number_rows:
+        raise InputError(
+            f"{table.name}: no column is named as person IDs usually are. Name it with "
+            f'id = "..." under [traits]. It has {listing(map(shown, table.frame.columns))}.'
+        )
+    return column
+
+
+def _score_columns(table: Table, patterns: Sequence[str], id_column: str | None) -> list[str]:
+    others = [column for column in table.frame.columns if column not in (id_column, "person")]
+    columns = select(patterns, others, "score", table.name) if patterns else trait_columns(table)
+    if not columns:
+        raise InputError(
+            f"{table.name}: say what it holds. Under [traits], set instrument (one of "
+            f"{listing(built_in(), most=20, last='or')}), key for another questionnaire, or "
+            "scores for columns of ready-made scores."
+        )
+    return columns
+
+
+def _one_row_each(rows: Rows, columns: Sequence[str], settings: TraitSettings) -> Rows:
+    rows = row_rules.matching(rows, settings.where)
+    rows = row_rules.without_spare_blanks(rows, answered(rows.table, columns, settings.missing))
+    row_rules.refuse_blank_ids(rows)
+    if rows.people.is_empty():
+        raise InputError(f"{rows.table.name} has no row left to score.")
+    if settings.repeated != "stop":
+        ids = rows.caseless()
+        keep = ids.is_first_distinct() if settings.repeated == "first" else ids.is_last_distinct()
+        return rows.filter(keep, f"because only each person's {settings.repeated} is used")
+    advice = 'Remove the extra rows, or set repeated = "first" or "last" under [traits].'
+    if waves := row_rules.find_waves(rows, columns):
+        column, values = waves
+        advice = (
+            f"They differ in {column} ({listing(values)}). Say which to use: "
+            f'--where "{column}={values[0]}", or where = {{ "{column}" = "{values[0]}" }} '
+            "under [traits]."
+        )
+    row_rules.refuse_repeats(rows, advice)
+    return rows
+
+
+def answered(table: Table, columns: Sequence[str], missing: Sequence[str] = ()) -> pl.Series:
+    """Mark the rows with a value in any of these columns."""
+    texts = (without_missing(table.text(column)) for column in columns)
+    given = [(~text.is_in(missing)).fill_null(False).to_numpy() for text in texts]
+    return pl.Series(np.any(given, axis=0))
+
+
+def _score(
+    rows: Rows, instrument: Instrument, columns: Mapping[str, str], settings: TraitSettings
+) -> Traits:
+    names = list(columns.values())
+    answers, scale = read_answers(rows.table, names, settings, settings.scale or instrument.scale)
+    varied = scoring.varied_rows(answers)
+    if settings.already_reversed:
+        answers = scoring.unreversed(answers, instrument, scale)
+    varied = varied * scoring.varied_rows(answers)
+    items_of = {t: scoring.keyed(answers, instrument, t, scale) for t in instrument.scales}
+    evidence = {domain: items_of[domain] * varied for domain in instrument.domains}
+    if settings.check_keying:
+        scoring.check_keying(
+            evidence, instrument, columns, rows.table.name, settings.already_reversed
+        )
+    scores = {t: scoring.mean_score(items, settings.min_answered) for t, items in items_of.items()}
+    # An item's number is its name, so that no questionnaire wording travels into results.
+    item_names = {item: f"item_{item}" if item.isdecimal() else item for item in instrument.items}
+    key = [
+        (item_names[item], trait, is_reversed)
+        for trait, items in instrument.scales.items()
+        for item, is_reversed in items.items()
+    ]
+    notes = [
+        f"{instrument.title}: a score is the mean of its items, answered from {scale[0]:g} to "
+        f"{scale[1]:g}, for those who answered at least {settings.min_answered:.0%} of them."
+    ]
+    if blanks := int(np.isnan(answers).sum()):
+        lacking = np.isnan([scores[domain] for domain in instrument.domains]).any(axis=0).sum()
+        notes.append(f"Unanswered items: {blanks}. People who lack a score as a result: {lacking}.")
+    if doubtful := scoring.opposed_items(evidence, instrument, below=0, errors=1.645):
+        listed = listing(item_names[item] for item in doubtful)
+        notes.append(f"Negative item-rest correlation, so check the coding: {listed}.")
+    return Traits(
+        scores=pl.DataFrame({"person": rows.people, **scores}).fill_nan(None),
+        items=pl.DataFrame(
+            {"person": rows.people, **dict(zip(item_names.values(), answers.T, strict=True))}
+        ).fill_nan(None),
+        key=pl.DataFrame(key, schema=["item", "trait", "reversed"], orient="row"),
+        reliability=scoring.reliability(items_of),
+        instrument=instrument.title,
+        notes=tuple(notes),
+    )

@@ -1,0 +1,150 @@
+"""Who each row belongs to, and which row counts when a person has several."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
+
+import polars as pl
+
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.people import caseless_id, loose_id, natural_order
+from phonetrait.core.tables.reading import ID_NAMES
+from phonetrait.core.tables.table import Table, numbered, shown, unnamed
+from phonetrait.traits.platforms import PLATFORM_IDS
+
+Exclude: TypeAlias = Callable[[str], bool] | None
+"""Tells from an ID whether that person has withdrawn."""
+
+_WAVE = re.compile(r"(?i)wave|type|time|event|session|visit|phase|occasion|welle|mzp")
+_FIRST_WAVE = re.compile(r"(?i)\b(pre|prä|baseline|before|first|intake|entry|start|enrol)")
+_MOST_WAVES = 12
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table with a person for each row."""
+
+    table: Table
+    people: pl.Series
+    id_column: str | None
+    """None if the rows are merely numbered."""
+
+    def filter(self, keep: pl.Series, why: str = "") -> Self:
+        """Keep the marked rows; `why` says in a note what the others were."""
+        table = self.table.filter(keep)
+        if why and not keep.all():
+            table = table.noting(f"Rows left out {why}: {(~keep).sum()}.")
+        return replace(self, table=table, people=self.people.filter(keep))
+
+    def caseless(self) -> pl.Series:
+        """Return the IDs in the spelling by which one person's rows are recognised."""
+        return pl.Series([caseless_id(person or "") for person in self.people], dtype=pl.String)
+
+
+def find_id(table: Table, *last_resorts: str) -> str | None:
+    """Return the first column with values whose name is a usual one for IDs."""
+    for name in (*ID_NAMES, *PLATFORM_IDS, *last_resorts):
+        column = table.find(name)
+        if column and (name == "person" or table.text(column).is_not_null().any()):
+            return column
+    # R and pandas write row names under a blank header; mere row counts are no IDs.
+    if table.frame.columns[0] == unnamed(0):
+        names = table.text(unnamed(0))
+        counts = (numbered(first, len(names)).cast(pl.String) for first in (0, 1))
+        return None if any((names == count).all() for count in counts) else unnamed(0)
+    return None
+
+
+def identify(table: Table, id_column: str | None, exclude: Exclude) -> Rows:
+    """Give each row its person, or its number if there is no ID column."""
+    if table.frame.is_empty():
+        raise InputError(f"{table.name} has a header but no rows of data. Export it again.")
+    if id_column is None:
+        people = numbered(1, table.frame.height).cast(pl.String)
+        table = table.noting(f"{table.name} has no person column, so its rows were numbered.")
+    else:
+        people = table.text(id_column)
+        if id_column != "person":
+            table = table.noting(f"{table.name}: person IDs are in the column {shown(id_column)}.")
+    rows = Rows(table, people.alias("person"), id_column)
+    if exclude is None:
+        return rows
+    return rows.filter(pl.Series([person is None or not exclude(person) for person in people]))
+
+
+def matching(rows: Rows, where: Mapping[str, str]) -> Rows:
+    """Keep the rows that have the wanted value in each named column."""
+    for name, wanted in where.items():
+        column = rows.table.require(name)
+        values = rows.table.text(column)
+        seen = values.drop_nulls().unique(maintain_order=True)
+        fitting = [value for value in seen if _keyword(value) == _keyword(wanted)]
+        if not fitting:
+            raise InputError(
+                f"{rows.table.name} has no row in which {column} is {shown(wanted)}. "
+                f"It has {listing(map(shown, seen)) or 'no values'}."
+            )
+        # Notes reach the report, so they name no value of the ID column.
+        why = "by ID" if column == rows.id_column else f"because {column} is not {shown(wanted)}"
+        rows = rows.filter(values.is_in(fitting).fill_null(False), why)
+    return rows
+
+
+def _keyword(value: str) -> str:
+    return loose_id(value).rstrip(".")
+
+
+def without_spare_blanks(rows: Rows, answered: pl.Series) -> Rows:
+    """Drop rows with no answer, such as a REDCap event for other forms, but no person with them."""
+    ids = rows.caseless()
+    is_only_trace = ids.is_first_distinct() & ~ids.is_in(ids.filter(answered).to_list())
+    keep = answered | (is_only_trace & rows.people.is_not_null())
+    return rows.filter(keep, "because they hold no answer")
+
+
+def refuse_blank_ids(rows: Rows) -> None:
+    """Stop at a row that belongs to nobody."""
+    for row in rows.people.is_null().arg_true().head(1):
+        raise InputError(
+            f"{rows.table.place(row)}: {rows.id_column} is blank, so the row belongs to nobody. "
+            "Fill in the ID or remove the row."
+        )
+
+
+def refuse_repeats(rows: Rows, advice: str = "Keep one row for each person.") -> None:
+    """Stop if anyone has more than one row."""
+    ids = rows.caseless()
+    repeated = ids.filter(ids.is_duplicated())
+    if len(repeated):
+        places = (ids == repeated[0]).arg_true()
+        others = repeated.n_unique() - 1
+        raise InputError(
+            f"{rows.table.name}: {shown(rows.people[places[0]])} is on {rows.table.unit}s "
+            f"{listing(rows.table.lines.gather(places))}"
+            f"{f', and {others} more people have several rows' if others else ''}. {advice}"
+        )
+
+
+def find_waves(rows: Rows, taken: Collection[str]) -> tuple[str, list[str]] | None:
+    """Return the column that tells each person's rows apart, with its values, earliest first."""
+    ids = rows.caseless()
+    if ids.is_unique().all():
+        return None
+    for column in filter(_WAVE.search, rows.table.frame.columns):
+        if column in taken:
+            continue
+        values = rows.table.text(column)
+        counts = Counter(_keyword(value or "") for value in values)
+        pairs = set(zip(ids, (_keyword(value or "") for value in values), strict=True))
+        if len(pairs) == len(ids) and len(counts) <= min(_MOST_WAVES, len(ids) // 2):
+            spelled = {_keyword(value): value for value in reversed(values.drop_nulls().to_list())}
+            return column, _earliest_first([spelled[wave] for wave in counts if wave])
+    return None
+
+
+def _earliest_first(waves: list[str]) -> list[str]:
+    if len({re.sub(r"\d+", "", wave).lower() for wave in waves}) == 1:
+        return sorted(waves, key=natural_order)
+    return sorted(waves, key=lambda wave: not _FIRST_WAVE.search(wave))

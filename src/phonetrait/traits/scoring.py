@@ -1,0 +1,133 @@
+"""From answers to scale scores, their reliability, and the evidence that the key fits."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.dataset import Floats
+from phonetrait.core.errors import InputError, listing
+from phonetrait.traits.instruments import Instrument
+
+_FEWEST_TO_JUDGE = 8
+_RELIABILITY = {"target": pl.String, "items": pl.Int64, "n": pl.Int64} | dict.fromkeys(
+    ("alpha", "alpha_low", "alpha_high"), pl.Float64
+)
+
+
+def keyed(
+    answers: Floats, instrument: Instrument, trait: str, scale: tuple[float, float]
+) -> Floats:
+    """Return a trait's items, each turned so that high means more of the trait."""
+    items = instrument.scales[trait]
+    raw = answers[:, [instrument.items.index(item) for item in items]]
+    return np.where(list(items.values()), sum(scale) - raw, raw)
+
+
+def unreversed(answers: Floats, instrument: Instrument, scale: tuple[float, float]) -> Floats:
+    """Turn recoded answers back into what people ticked."""
+    flags = {item: flag for d in instrument.domains for item, flag in instrument.scales[d].items()}
+    return np.where([flags[item] for item in instrument.items], sum(scale) - answers, answers)
+
+
+def mean_score(items: Floats, min_answered: float = 0.0) -> Floats:
+    """Average the answered items of those who answered at least this share of them."""
+    answered = np.count_nonzero(~np.isnan(items), axis=1)
+    enough = (answered > 0) & (answered >= min_answered * items.shape[1] - 1e-9)
+    return np.where(enough, np.nansum(items, axis=1) / np.maximum(answered, 1), np.nan)
+
+
+def cronbach_alpha(items: Floats) -> float:
+    """Compute alpha from pairwise covariances, as R's psych::alpha does; NaN if undefined."""
+    known = (~np.isnan(items)).astype(np.float64)
+    values, count = np.nan_to_num(items), items.shape[1]
+    pairs, sums = known.T @ known, values.T @ known
+    if count < 2 or pairs.min() < 3:
+        return np.nan
+    covariance = (values.T @ values - sums * sums.T / pairs) / (pairs - 1)
+    if covariance.sum() < 1e-9:
+        return np.nan
+    return float(count / (count - 1) * (1 - np.trace(covariance) / covariance.sum()))
+
+
+def reliability(items_of: Mapping[str, Floats]) -> pl.DataFrame:
+    """Tabulate Cronbach's alpha with the 95% interval of Feldt, Woodruff and Salih (1987)."""
+    from scipy.special import fdtri
+
+    rows = []
+    for trait, items in items_of.items():
+        n, count = int((~np.isnan(items)).any(axis=1).sum()), items.shape[1]
+        alpha = cronbach_alpha(items)
+        low, high = 1 - (1 - alpha) * fdtri(n - 1, (n - 1) * (count - 1), [0.975, 0.025])
+        rows.append((trait, count, n, alpha, float(low), float(high)))
+    return pl.DataFrame(rows, schema=_RELIABILITY, orient="row").fill_nan(None)
+
+
+def check_keying(
+    items_of: Mapping[str, Floats],
+    instrument: Instrument,
+    columns: Mapping[str, str],
+    name: str,
+    already_reversed: bool,
+) -> None:
+    """Stop if the reversed items as a whole, or any one item, clearly oppose their scales.
+
+    Args:
+        items_of: The keyed items of each domain.
+        instrument: The key.
+        columns: The column of each item, for messages.
+        name: The file's name, for messages.
+        already_reversed: What the user said about the file.
+    """
+    halves = []
+    for trait, items in items_of.items():
+        flags = np.array(list(instrument.scales[trait].values()))
+        halves.append(_fisher_z(mean_score(items[:, flags]), mean_score(items[:, ~flags])))
+    z, weight = np.array(halves).T
+    pooled = (z @ weight) / max(weight.sum(), 1)
+    # Yea-saying alone can push the halves slightly below zero, so significance is not enough.
+    if pooled < -0.15 and pooled * np.sqrt(weight.sum()) < -3:
+        advice = (
+            "The file seems to hold raw answers: leave out --already-reversed (already_reversed)."
+            if already_reversed
+            else "They seem to be reversed already: pass --already-reversed or set "
+            "already_reversed = true."
+        )
+        raise InputError(
+            f"{name}: once scored, the reverse-keyed items run against the other items of their "
+            f"scales (r = {np.tanh(pooled):.2f}). {advice}"
+        )
+    if opposed := opposed_items(items_of, instrument, below=-0.25, errors=4):
+        raise InputError(
+            f"{name}: once scored, {listing(columns[item] for item in opposed)} clearly ran "
+            "against the rest of the scale. Check the instrument, the order of the items, and "
+            "whether only some were reversed. If all is right, set check_keying = false."
+        )
+
+
+def opposed_items(
+    items_of: Mapping[str, Floats], instrument: Instrument, *, below: float, errors: float
+) -> list[str]:
+    """List items whose item-rest Fisher z is below a bound and so many standard errors below 0."""
+    opposed = []
+    for trait, items in items_of.items():
+        for position, item in enumerate(instrument.scales[trait]):
+            z, weight = _fisher_z(items[:, position], mean_score(np.delete(items, position, 1)))
+            if z < below and z * np.sqrt(weight) < -errors:
+                opposed.append(item)
+    return list(dict.fromkeys(opposed))
+
+
+def varied_rows(answers: Floats) -> Floats:
+    """Mask those who ticked one box throughout: they make any key look reversed."""
+    varies = np.fmax.reduce(answers, axis=1) > np.fmin.reduce(answers, axis=1)
+    return np.where(varies, 1.0, np.nan)[:, np.newaxis]
+
+
+def _fisher_z(first: Floats, second: Floats) -> tuple[float, int]:
+    """Return a correlation's Fisher z and its inverse variance, or zeros if it says nothing."""
+    both = ~np.isnan(first + second)
+    first, second = first[both], second[both]
+    if len(first) < _FEWEST_TO_JUDGE or min(np.ptp(first), np.ptp(second)) < 1e-9:
+        return 0.0, 0
+    return float(np.arctanh(np.clip(np.corrcoef(first, second)[0, 1], -0.95, 0.95))), len(first) - 3

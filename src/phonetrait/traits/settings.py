@@ -1,0 +1,95 @@
+"""The [traits] table of a study file."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from phonetrait.core.settings import InputPath, Names, Settings, split_names
+
+InstrumentName: TypeAlias = Literal[
+    "bfi44", "bfi2", "bfi2s", "bfi2xs", "bfi10", "tipi", "miniipip", "ipip50", "ipipneo120"
+]
+
+
+def _instrument_name(value: object) -> object:
+    """Let `BFI-44` and `Mini IPIP` stand for `bfi44` and `miniipip`."""
+    return "".join(filter(str.isalnum, value.lower())) if isinstance(value, str) else value
+
+
+def _texts(value: object) -> object:
+    values = split_names(value)
+    if isinstance(values, int | float):
+        values = [values]
+    return tuple(map(str, values)) if isinstance(values, list | tuple) else values
+
+
+def _conditions(value: object) -> object:
+    """Let `"type=pre"` stand for `{type = "pre"}`, and `1` for `"1"`."""
+    pairs = split_names(value)
+    if isinstance(pairs, list | tuple):
+        if not all("=" in str(pair) for pair in pairs):
+            raise ValueError("write each condition as COLUMN=VALUE, such as type=pre.")
+        pairs = dict(str(pair).split("=", 1) for pair in pairs)
+    if isinstance(pairs, dict):
+        return {str(column).strip(): str(wanted).strip() for column, wanted in pairs.items()}
+    return pairs
+
+
+class TraitSettings(Settings):
+    """Where the questionnaire is and how it is scored."""
+
+    file: InputPath | None = None
+    """The questionnaire answers or ready-made scores: CSV, Excel, SPSS, Parquet or an R file."""
+
+    sheet: str | None = None
+    """The sheet of a workbook, or the object of an .rda file, if it holds several tables."""
+
+    instrument: Annotated[InstrumentName | None, BeforeValidator(_instrument_name)] = None
+    """The questionnaire whose items the file holds."""
+
+    key: InputPath | None = None
+    """A key file for any other questionnaire."""
+
+    scores: Names = ()
+    """Columns of ready-made scores, as names or patterns; by default those named as traits."""
+
+    id: str | None = None
+    """The column of person IDs, if it has none of the usual names."""
+
+    items: Names = ()
+    """The item columns, if they are not found: a pattern, FIRST:LAST, or all names in order."""
+
+    where: Annotated[dict[str, str], BeforeValidator(_conditions)] = Field(default_factory=dict)
+    """Use only the rows with these values, such as the first of two waves: type=pre."""
+
+    repeated: Literal["stop", "first", "last"] = "stop"
+    """What to do if a person still has several rows: stop, or use their first or last."""
+
+    already_reversed: bool = False
+    """The reverse-keyed items have been recoded in the file."""
+
+    missing: Annotated[tuple[str, ...], BeforeValidator(_texts)] = ()
+    """Codes or labels that mean "no answer", such as -99."""
+
+    labels: dict[str, float] = Field(default_factory=dict)
+    """The number for each text answer, if the labels are not a common set."""
+
+    scale: Annotated[tuple[float, float] | None, BeforeValidator(split_names)] = None
+    """The lowest and highest possible answer, if they are not the instrument's."""
+
+    min_answered: float = Field(default=0.75, gt=0, le=1)
+    """A score is the mean of the answered items if they are at least this share of the scale."""
+
+    check_keying: bool = True
+    """Stop when items clearly run against their key, as they do when reversed twice."""
+
+    covariates: Names = ()
+    """Columns to keep for the checks, besides those named age, gender, wave and the like."""
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if sum(map(bool, (self.instrument, self.key, self.scores))) > 1:
+            raise ValueError("give only one of instrument, key and scores.")
+        if self.scale and not self.scale[0] < self.scale[1]:
+            raise ValueError("scale is the lowest answer and then the highest, such as [1, 5].")
+        return self

@@ -1,0 +1,195 @@
+"""A user's own feature table, with or without the targets in it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from phonetrait.core.dataset import CLASSES, Features, Traits
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.joining import Joined, join
+from phonetrait.core.names import select
+from phonetrait.core.people import loose_id
+from phonetrait.core.tables.numbers import to_numbers
+from phonetrait.core.tables.reading import TableSource, read_table
+from phonetrait.core.tables.table import Table, fold, is_unnamed, shown
+from phonetrait.traits.columns import read_covariates, to_flags, to_scores
+from phonetrait.traits.platforms import read_export
+from phonetrait.traits.rows import (
+    Exclude,
+    Rows,
+    find_id,
+    identify,
+    refuse_blank_ids,
+    refuse_repeats,
+)
+
+_DICTIONARY = {
+    "feature": pl.String,
+    "class": pl.String,
+    "day_night": pl.Boolean,
+    "unit": pl.String,
+    "description": pl.String,
+}
+_NOT_A_PREDICTOR = (
+    "Correct the cell or, if the column is no predictor, name those that are with --predictors "
+    "or --dictionary."
+)
+
+
+def load_table(
+    table: TableSource,
+    *,
+    targets: Sequence[str],
+    dictionary: TableSource = None,
+    predictors: Sequence[str] = (),
+    traits: TableSource | Traits = None,
+    covariates: Sequence[str] = (),
+    exclude: Exclude = None,
+) -> Joined:
+    """Read predictors and targets for an evaluation.
+
+    Args:
+        table: One row a person, as a path or a frame. With no ID column, rows are numbered.
+        targets: Names or glob patterns, in `traits` if that is given and else in `table`.
+        dictionary: A table of `feature, class, day_night`, which names the predictors.
+        predictors: Names or glob patterns, instead of a dictionary.
+        traits: Scores to join on `person`. Unless the predictors are named, every other column
+            of `table` is then one.
+        covariates: Columns to keep for the checks, besides age, gender and the like.
+        exclude: Tells from an ID whether to leave that person out.
+    """
+    if not targets:
+        raise InputError("Name the traits to predict with --targets, such as O,C,E,A,N.")
+    if traits is None and dictionary is None and not predictors:
+        raise InputError(
+            "Name the predictors with --dictionary or --predictors, or give the targets in a file "
+            "of their own with --traits. They are never guessed: a facet left among them would "
+            "predict its own domain."
+        )
+    rows = _read_rows(table, exclude)
+    source = rows if traits is None or isinstance(traits, Traits) else _read_rows(traits, exclude)
+    # A covariate is taken from the feature table if it is there, and else from the scores.
+    elsewhere = [name for name in covariates if source is not rows and source.table.find(name)]
+    here = [name for name in covariates if name not in elsewhere or rows.table.find(name)]
+    kept_apart = select(here, rows.table.frame.columns, "covariate", rows.table.name)
+    features, notes = _features(rows, dictionary, predictors, kept_apart)
+    if isinstance(traits, Traits):
+        scores = traits
+    else:
+        scores, targets = _scores(source, targets, elsewhere, alone=source is not rows), ()
+    if traits is not None:
+        _refuse_unsafe_numbering(rows, scores, source)
+    taken = {*features.values.columns, *scores.scores.columns, rows.id_column or ""}
+    known = read_covariates(rows.table, rows.people, kept_apart, taken)
+    joined = join(features, scores, targets=targets, covariates=known)
+    return replace(joined, notes=(*rows.table.notes, *notes, *scores.notes, *joined.notes))
+
+
+def load_features(
+    table: TableSource,
+    dictionary: TableSource = None,
+    *,
+    predictors: Sequence[str] = (),
+    exclude: Exclude = None,
+) -> Features:
+    """Read the features that the dictionary or the patterns name, or else every column."""
+    return _features(_read_rows(table, exclude), dictionary, predictors, ())[0]
+
+
+def _read_rows(source: TableSource, exclude: Exclude) -> Rows:
+    table = read_export(read_table(source)).table
+    rows = identify(table, find_id(table, "rownames"), exclude)
+    refuse_blank_ids(rows)
+    refuse_repeats(rows)
+    return rows
+
+
+def _data_columns(rows: Rows) -> list[str]:
+    return [c for c in rows.table.frame.columns if c != rows.id_column and not is_unnamed(c)]
+
+
+def _scores(
+    rows: Rows, targets: Sequence[str], covariates: Sequence[str], *, alone: bool
+) -> Traits:
+    names = select(targets, _data_columns(rows), "target", rows.table.name)
+    scores = pl.DataFrame([rows.people, *(to_scores(rows.table, name) for name in names)])
+    if not alone:
+        return Traits(scores)
+    known = read_covariates(rows.table, rows.people, covariates, names)
+    return Traits(scores, covariates=known, notes=rows.table.notes)
+
+
+def _refuse_unsafe_numbering(features: Rows, scores: Traits, source: Rows) -> None:
+    """Let row numbers stand for IDs only if both sides count exactly the same rows."""
+    numbered = [rows.table.name for rows in (features, source) if rows.id_column is None]
+    sides = (features.people, scores.scores["person"])
+    if numbered and set(map(loose_id, sides[0])) != set(map(loose_id, sides[1])):
+        raise InputError(
+            f"{numbered[0]} has no person column, and its row numbers do not match the other "
+            'table row for row. Give both tables a column called "person".'
+        )
+
+
+def _features(
+    rows: Rows, dictionary: TableSource, predictors: Sequence[str], kept_apart: Collection[str]
+) -> tuple[Features, list[str]]:
+    table, columns, notes = rows.table, _data_columns(rows), list[str]()
+    if dictionary is not None and predictors:
+        raise InputError("Give either --dictionary or --predictors, not both.")
+    if dictionary is not None:
+        described, notes = _read_dictionary(dictionary, table, columns)
+    else:
+        names = select(predictors, columns, "predictor", table.name) if predictors else columns
+        described = pl.DataFrame(
+            [(name, None, False, None, None) for name in names], _DICTIONARY, orient="row"
+        )
+    described = described.filter(~pl.col("feature").is_in(list(kept_apart)))
+    if described.is_empty():
+        raise InputError(f"{table.name} has no predictor column.")
+    values = [to_numbers(table, name, _NOT_A_PREDICTOR) for name in described["feature"]]
+    return Features(pl.DataFrame([rows.people, *values]), described), notes
+
+
+def _read_dictionary(
+    source: TableSource, features: Table, columns: Collection[str]
+) -> tuple[pl.DataFrame, list[str]]:
+    """Return the dictionary's entries under the table's own spelling of each feature."""
+    table = read_table(source, typed=False, expect=_DICTIONARY)
+    names, usable = table.text(table.require("feature")), set(columns)
+    for row in (names.is_null() | ~names.is_first_distinct()).arg_true().head(1):
+        problem = f"{shown(names[row])} is listed twice" if names[row] else "feature is blank"
+        raise InputError(f"{table.place(row)}: {problem}. Give each feature one row.")
+    # Loose spelling may not turn an absent feature into one that has its own entry.
+    listed = set(names)
+    loose = {fold(column): column for column in columns if column not in listed}
+    found = [name if name in usable else loose.pop(fold(name), None) for name in names]
+    optional = {name: table.find(name) for name in ("unit", "description")}
+    entries = pl.DataFrame(
+        {
+            "feature": found,
+            "class": _classes(table),
+            "day_night": to_flags(table, table.require("day_night")),
+            **{n: table.text(c) if c else [None] * len(found) for n, c in optional.items()},
+        },
+        schema=_DICTIONARY,
+    )
+    absent = names.filter(entries["feature"].is_null())
+    if len(absent) == len(names):
+        raise InputError(
+            f"None of the features in {table.name} is a column of {features.name}. "
+            "Check that the two belong together."
+        )
+    notes = [f"In {table.name} but not in {features.name}: {listing(absent)}."] * bool(len(absent))
+    return entries.drop_nulls("feature"), notes
+
+
+def _classes(table: Table) -> pl.Series:
+    text = table.text(table.require("class"))
+    classes = text.replace({name: fold(name) for name in text.drop_nulls().unique()})
+    for row in (~classes.is_in(CLASSES)).arg_true().head(1):
+        raise InputError(
+            f"{table.place(row)}: class is {shown(text[row])}; expected "
+            f"{listing(CLASSES, last='or')}. Day and night activity is the flag day_night."
+        )
+    return classes
