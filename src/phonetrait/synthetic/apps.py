@@ -30,7 +30,7 @@ POPULAR = {
     "com.netflix.mediaclient": "video",
     "com.amazon.mShop.android.shopping": "shopping",
 }
-MOST_APPS = 600
+MOST_APPS = 900
 UNKNOWN_APPS = 60
 
 # Patterns, so that any catalogue's category names will do.

@@ -97,7 +97,7 @@ def _android_calls(calls: pl.DataFrame) -> pl.DataFrame:
 
 def _ios_calls(calls: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
     """Write a row for each change of state, with the seconds since the one before."""
-    calls = calls.with_columns(trace=pl.Series([_uuid(rng) for _ in calls["time"]], dtype=str))
+    calls = calls.with_columns(pl.Series("trace", [_uuid(rng) for _ in calls["time"]], pl.String))
     talk, ringing = pl.col("duration"), pl.col("ringing")
 
     def state(rows: pl.DataFrame, code: pl.Expr, after: pl.Expr, phase: pl.Expr) -> pl.DataFrame:

@@ -18,7 +18,7 @@ def song_library() -> pl.DataFrame:
     calm = rng.standard_normal(SONGS)
 
     def share(centre: float, slope: float) -> Floats:
-        return np.round(1 / (1 + np.exp(-rng.normal(centre + slope * calm, 0.8))), 3)
+        return np.asarray(1 / (1 + np.exp(-rng.normal(centre + slope * calm, 0.8)))).round(3)
 
     def chance(of_one: float) -> NDArray[np.int64]:
         return (rng.random(SONGS) < of_one).astype(np.int64)

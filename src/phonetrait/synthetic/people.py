@@ -121,7 +121,7 @@ def draw_person(seed: int, number: int, ios_share: float, phone_effect: float) -
     scores = np.linalg.cholesky(TRAIT_CORRELATIONS) @ rng.standard_normal(len(TRAITS))
     traits = dict(zip(TRAITS, scores.tolist(), strict=True))
     traits["A"] += phone_effect * (ios - ios_share)
-    habits = {}
+    habits: dict[str, float] = {}
     for trait, effects in EFFECTS.items():
         style = _correlated(rng, traits[trait], STYLES[trait])
         habits |= {name: _correlated(rng, style, r / STYLES[trait]) for name, r in effects.items()}

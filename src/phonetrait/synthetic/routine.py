@@ -26,7 +26,6 @@ class Routine:
     person: Person
     days: int
     intensity: float
-    midnight: Floats
     weekend: NDArray[np.bool_]
     wake: Floats
     bed: Floats
@@ -60,9 +59,9 @@ def draw_routine(person: Person, days: int, intensity: float) -> Routine:
     wake = usual + rng.uniform(0.3, 2) * (weekday >= 5) + rng.normal(0, scatter, len(day))
     bed = usual + rng.normal(16, 0.5) + rng.normal(0, scatter, len(day))
     bed += person.scale("outings", 0.9, 0.4) * np.isin(weekday, (4, 5))
-    midnight = day * DAY
+    midnight = day.astype(np.float64) * DAY
     wake, bed = midnight + np.clip(wake, 4.5, 13) * HOUR, midnight + np.clip(bed, 20, 27.9) * HOUR
-    return Routine(person, days, intensity, midnight, weekday >= 5, wake, bed)
+    return Routine(person, days, intensity, weekday >= 5, wake, bed)
 
 
 class Recorder:
