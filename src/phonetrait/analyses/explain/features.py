@@ -1,0 +1,68 @@
+"""The importance of single features, summarised over folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtrit
+
+from phonetrait.core.dataset import Dataset, Floats
+
+
+@dataclass
+class FoldMoments:
+    """Running sums of each feature's importance, so that folds need not be kept."""
+
+    folds: int = 0
+    test_to_train: float = 0
+    total: Floats | float = 0
+    squares: Floats | float = 0
+
+    def add(self, importance: Floats, test_to_train: float) -> None:
+        """Take in one fold."""
+        self.folds += 1
+        self.test_to_train += (test_to_train - self.test_to_train) / self.folds
+        self.total = self.total + importance
+        self.squares = self.squares + importance**2
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """Return the means and their 95% margins by the corrected t; NaN from a single fold."""
+        mean = np.asarray(self.total / self.folds)
+        spread = np.maximum(self.squares - self.folds * mean**2, 0) / max(1, self.folds - 1)
+        error = np.sqrt((1 / self.folds + self.test_to_train) * spread)
+        return mean, error * stdtrit(self.folds - 1, 0.975)
+
+
+def described(dictionary: pl.DataFrame) -> pl.DataFrame:
+    """Return the dictionary with `column` numbers, and names where descriptions are lacking."""
+    unit, description = (
+        pl.col(name).cast(pl.String) if name in dictionary else pl.lit(None, pl.String)
+        for name in ("unit", "description")
+    )
+    return dictionary.select(
+        "feature",
+        pl.col("class").cast(pl.String),
+        "day_night",
+        description=description.replace("", None).fill_null(pl.col("feature")),
+        unit=unit,
+    ).with_row_index("column")
+
+
+def rank_features(dataset: Dataset, target: int, moments: FoldMoments) -> pl.DataFrame:
+    """Return all features of one model, the most important first."""
+    mean, margin = moments.interval()
+    return (
+        described(dataset.dictionary)
+        .with_columns(importance=mean, low=mean - margin, high=mean + margin)
+        .sort("importance", descending=True, maintain_order=True)
+        .with_row_index("rank", offset=1)
+        .select(pl.lit(dataset.targets[target]).alias("target"), pl.all())
+    )
+
+
+def spearman(x: Floats, y: Floats) -> float | None:
+    """Correlate the ranks of the people who have both values."""
+    both = np.isfinite(x) & np.isfinite(y)
+    pairs = pl.DataFrame({"x": x[both], "y": y[both]})
+    found: float | None = pairs.select(pl.corr("x", "y", method="spearman").fill_nan(None)).item()
+    return found

@@ -1,0 +1,55 @@
+"""PIMP (Altmann et al. 2010): class importances against those of refits on shuffled targets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.explain.classes import MEASURES
+from phonetrait.analyses.explain.shuffling import Shuffling, class_losses
+from phonetrait.core.seeds import rng_for
+from phonetrait.core.work import Runner, Tables
+from phonetrait.models.design import Split
+
+PIMP_NOTE = (
+    "The p-values of classes are PIMP's. They test whether the trait is unrelated to all features, "
+    "not whether one class matters: when another class predicts, PIMP calls an idle class "
+    "significant far more often than its p-value says."
+)
+
+
+def pimp_p(job: Shuffling, splits: Sequence[Split], count: int, runner: Runner) -> pl.DataFrame:
+    """Return `target, class, p_unique, p_combined` from `count` shuffled targets."""
+    design, model = job.refit.design, job.refit.model
+    step = 100 if model == "ridge" else 2
+    chunks = [range(first, min(first + step, count + 1)) for first in range(0, count + 1, step)]
+    tasks = [(split, chunk) for split in splits for chunk in chunks]
+    sums = np.zeros((count + 1, len(design.targets), len(job.behaviours.names), len(MEASURES)))
+    results = runner.map(f"PIMP for {model}", _refit_shuffled, job, tasks, threads=True)
+    for (_, chunk), tables in zip(tasks, results, strict=True):
+        sums[chunk] += tables["sums"].to_numpy().reshape(len(chunk), *sums.shape[1:])
+    p = (sums >= sums[0]).mean(axis=0)
+    rows = [
+        (design.targets[target], name, *p[target, place].tolist())
+        for target in job.refit.wanted
+        for place, name in enumerate(job.behaviours.names)
+    ]
+    return pl.DataFrame(rows, ["target", "class", *(f"p_{m}" for m in MEASURES)], orient="row")
+
+
+def _refit_shuffled(job: Shuffling, task: tuple[Split, range]) -> Tables:
+    """Sum the class losses of one fold. Permutation 0 is the real target, treated like the rest."""
+    (split, chunk), design = task, job.refit.design
+    fold, donors = design.prepare(split), job.donors(split)
+    people = design.people_with(split.targets[0])
+    sums = np.zeros((len(chunk), len(design.targets), len(job.behaviours.names), len(MEASURES)))
+    for place, permutation in enumerate(chunk):
+        y = design.y[:, split.targets]
+        if permutation:
+            y[people] = y[rng_for(design.seed, "pimp", permutation).permutation(people)]
+        for fitted, columns, own in job.refit.fits(
+            fold.train, split.targets, y[split.train], fold.seeds
+        ):
+            losses = class_losses(job, fitted, columns, fold.test, y[split.test][:, own], donors)
+            sums[place, split.targets[own]] = losses[: len(MEASURES)].sum(axis=2).T
+    return {"sums": pl.DataFrame(sums.reshape(-1, len(MEASURES)), list(MEASURES), orient="row")}

@@ -1,0 +1,111 @@
+"""Shuffle features and classes among a fold's held-out people, and record what that costs.
+
+Losses are squared errors over the target's variance, so an importance is a drop in R².
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.explain.behaviours import Behaviours
+from phonetrait.analyses.explain.refitting import Refit
+from phonetrait.analyses.explain.swapping import changes, predict_mixed
+from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.seeds import rng_for
+from phonetrait.core.work import Tables, gather
+from phonetrait.models.design import Split
+from phonetrait.models.learners.protocol import Fitted
+from phonetrait.models.training import Rows
+
+FEWEST_HELD_OUT = 3
+"""Each person needs two others to take values from."""
+
+
+@dataclass(frozen=True)
+class Shuffling:
+    """What all folds of one model's importance share."""
+
+    refit: Refit
+    behaviours: Behaviours
+    shuffles: int
+
+    def donors(self, split: Split) -> Indices:
+        """Return shuffles × 3 × people: each person, a first donor, and a different second one.
+
+        Nobody is their own donor, which would dilute importances most in small folds.
+        """
+        rng = rng_for(self.refit.design.seed, "shuffles", split.repeat, split.fold)
+        donors = np.empty((self.shuffles, 3, len(split.test)), np.intp)
+        for shuffle in donors:
+            circle = rng.permutation(len(split.test))
+            shuffle[:, circle] = [np.roll(circle, step) for step in range(3)]
+        return donors
+
+    def variances(self, targets: Indices) -> Floats:
+        """Return the unit of each target's losses."""
+        return np.asarray(np.nanvar(self.refit.design.y[:, targets], axis=0))
+
+
+def shuffle_fold(job: Shuffling, split: Split) -> Tables:
+    """Return `features`, one column a target, and each person's losses to `classes`."""
+    design = job.refit.design
+    fold, donors = design.prepare(split), job.donors(split)
+    everything = np.arange(len(design.blocks))
+    features, classes = {}, []
+    others: list[Rows] = []
+    for fitted, columns, places in job.refit.fits(
+        fold.train, split.targets, fold.y_train, fold.seeds
+    ):
+        targets, y = split.targets[places], fold.y_test[:, places]
+        errors, variances = fitted.predict(fold.test)[:, columns] - y, job.variances(targets)
+        others = others or [fold.test.shuffled(everything, order) for order in donors[:, 1]]
+        for place, target in enumerate(targets):
+            rise = _rise(changes(fitted, fold.test, others, columns[place]), errors[:, place])
+            features[str(target)] = (rise / variances[place]).astype(np.float32)
+        if job.behaviours.names:
+            losses = class_losses(job, fitted, columns, fold.test, y, donors)
+            classes.append({"classes": _by_person(losses / variances, targets, split.test)})
+    return {"features": pl.DataFrame(features), **gather(classes)}
+
+
+def _rise(moves: Floats, errors: Floats) -> Floats:
+    """Average (error + change)² - error² over shuffles and people, for each column."""
+    rise = np.einsum("spc,spc->c", moves, moves) + 2 * (errors @ moves).sum(axis=0)
+    return np.asarray(rise / (len(moves) * len(errors)))
+
+
+def class_losses(
+    job: Shuffling, fitted: Fitted, columns: Indices, rows: Rows, y: Floats, donors: Indices
+) -> Floats:
+    """Return 3 × classes × people × targets: unique, combined and total importance.
+
+    Combined is the loss from shuffling the class. Unique is the same with all other classes
+    already shuffled, from another donor: were it the same donor, a class would be credited for
+    merely correlating with the rest. Total is the loss from shuffling everything together.
+    """
+    blocks = np.arange(len(job.behaviours.block_sizes))
+    member = np.array([np.isin(blocks, list(own)) for own in job.behaviours.blocks.values()])
+    sources = [np.where(member, inside, outside) for inside, outside in ((1, 0), (0, 1), (2, 1))]
+    plans = np.vstack([*sources, np.ones_like(blocks)])
+    mixed = predict_mixed(fitted, rows, job.refit.design.blocks, donors[:, plans])
+    losses = ((mixed[..., columns] - y) ** 2).mean(axis=0)
+    shuffled, alone, neither = np.split(losses[:-1], 3)
+    intact = (fitted.predict(rows)[:, columns] - y) ** 2
+    total = np.broadcast_to(losses[-1] - intact, alone.shape)
+    return np.stack([neither - alone, shuffled - intact, total])
+
+
+def _by_person(losses: Floats, targets: Indices, people: Indices) -> pl.DataFrame:
+    behaviour, person, target = np.indices(losses.shape[1:], np.int32).reshape(3, -1)
+    unique, combined, total = losses.reshape(3, -1).astype(np.float32)
+    return pl.DataFrame(
+        {
+            "target": targets[target].astype(np.int32),
+            "class": behaviour.astype(np.int16),
+            "person": people[person].astype(np.int32),
+            "unique": unique,
+            "combined": combined,
+            "total": total,
+        }
+    )

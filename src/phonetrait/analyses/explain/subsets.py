@@ -1,0 +1,113 @@
+"""Refit on every subset of the behaviour classes, keeping each held-out person's error."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phonetrait.analyses.explain.behaviours import Behaviours
+from phonetrait.analyses.explain.refitting import Refit, Work, plan_work
+from phonetrait.analyses.explain.settings import ExplainSettings
+from phonetrait.core.dataset import DAY_NIGHT
+from phonetrait.core.work import Runner, Tables
+from phonetrait.models.design import MIN_TRAINING, Design, Split
+from phonetrait.models.folds import make_folds
+
+MOST_CLASSES = 8
+"""Each further class doubles the work."""
+
+
+class Subsets:
+    """All subsets of the classes, the empty one first. Those with equal features share a fit."""
+
+    def __init__(self, behaviours: Behaviours, *, night_apart: bool) -> None:
+        self.behaviours, self._night_apart = behaviours, night_apart
+        names = behaviours.names
+        self.members = [s for size in range(len(names) + 1) for s in combinations(names, size)]
+        self.fitted = list(dict.fromkeys(map(self.blocks, self.members)))
+        self._fit_of = {frozenset(s): self.fitted.index(self.blocks(s)) for s in self.members}
+
+    def blocks(self, names: Collection[str]) -> frozenset[int]:
+        """Return the blocks of features that a subset has."""
+        own = self.behaviours.blocks
+        night = own.get(DAY_NIGHT, frozenset())
+        found = frozenset().union(*(own[name] for name in names if name != DAY_NIGHT))
+        if DAY_NIGHT not in names:
+            return found - night
+        return found | night if self._night_apart else found
+
+    def fit_of(self, names: Collection[str]) -> int:
+        """Return a subset's place in `fitted`; 0 is the baseline."""
+        return self._fit_of[frozenset(names)]
+
+
+@dataclass(frozen=True)
+class SubsetErrors:
+    """Held-out squared errors over the target's variance."""
+
+    subsets: Subsets
+    work: Work
+    errors: NDArray[np.float32]
+    """Targets × repeats × people × fitted subsets; NaN where a person has no score."""
+
+
+def plan_subsets(design: Design, model: str, subsets: Subsets, settings: ExplainSettings) -> Work:
+    """Plan refits of all targets."""
+    refit = Refit(design, model, range(len(design.targets)))
+    sizes = [subsets.behaviours.size(blocks) for blocks in subsets.fitted[1:]]
+
+    def seconds(split: Split) -> float:
+        return sum(refit.seconds(split, size) for size in sizes)
+
+    return plan_work(
+        "subsets", refit, _common_splits(design), seconds, settings, subsets=len(sizes)
+    )
+
+
+def _common_splits(design: Design) -> list[Split]:
+    """Split all people once, and give each target those of them who have its score.
+
+    Scores are averaged over targets within a fold. If each target had folds of its own, that
+    would average away the very spread from which the intervals are taken.
+    """
+    settings = design.settings
+    scored = np.flatnonzero(~np.isnan(design.y).all(axis=1))
+    groups = None if design.groups is None else design.groups[scored]
+    splits = []
+    for fold in make_folds(
+        len(scored), settings.folds, settings.repeats, seed=design.seed, groups=groups
+    ):
+        for targets in design.cohorts:
+            people = design.people_with(targets[0])
+            train, test = (np.intersect1d(scored[side], people) for side in (fold.train, fold.test))
+            if len(test) and len(train) >= MIN_TRAINING:
+                splits.append(Split(targets, fold.repeat, fold.number, train, test))
+    return splits
+
+
+def refit_subsets(work: Work, subsets: Subsets, runner: Runner) -> SubsetErrors:
+    """Fit every subset on every planned split."""
+    people, targets = work.refit.design.y.shape
+    errors = np.full((targets, work.repeats, people, len(subsets.fitted)), np.nan, np.float32)
+    shared = work.refit, subsets.fitted
+    results = runner.map("Class subsets", _fit_subsets, shared, work.splits, threads=True)
+    for split, tables in zip(work.splits, results, strict=True):
+        found = tables["errors"].to_numpy().reshape(len(split.targets), len(split.test), -1)
+        errors[split.targets[:, None], split.repeat - 1, split.test] = found
+    return SubsetErrors(subsets, work, errors)
+
+
+def _fit_subsets(shared: tuple[Refit, Sequence[frozenset[int]]], split: Split) -> Tables:
+    refit, subsets = shared
+    fold = refit.design.prepare(split)
+    predicted = np.tile(fold.y_train.mean(axis=0), (len(subsets), len(split.test), 1))
+    for place, blocks in enumerate(subsets[1:], start=1):
+        train = fold.train.subset(blocks)
+        for fitted, columns, own in refit.fits(train, split.targets, fold.y_train, fold.seeds):
+            predicted[place][:, own] = fitted.predict(fold.test)[:, columns]
+    errors = (predicted - fold.y_test) ** 2 / np.nanvar(refit.design.y[:, split.targets], axis=0)
+    flat = errors.T.reshape(-1, len(subsets)).astype(np.float32)
+    return {"errors": pl.DataFrame(flat, orient="row")}
