@@ -9,7 +9,6 @@ import polars as pl
 from phonetrait.core.dataset import Traits
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.names import select
-from phonetrait.core.tables.numbers import without_missing
 from phonetrait.core.tables.reading import TableSource, read_table
 from phonetrait.core.tables.table import Table, shown
 from phonetrait.traits import rows as row_rules
@@ -102,7 +101,8 @@ def _score_columns(table: Table, patterns: Sequence[str], id_column: str | None)
 
 def _one_row_each(rows: Rows, columns: Sequence[str], settings: TraitSettings) -> Rows:
     rows = row_rules.matching(rows, settings.where)
-    rows = row_rules.without_spare_blanks(rows, answered(rows.table, columns, settings.missing))
+    answered = row_rules.answered(rows.table, columns, settings.missing)
+    rows = row_rules.without_spare_blanks(rows, answered)
     row_rules.refuse_blank_ids(rows)
     if rows.people.is_empty():
         raise InputError(f"{rows.table.name} has no row left to score.")
@@ -120,13 +120,6 @@ def _one_row_each(rows: Rows, columns: Sequence[str], settings: TraitSettings) -
         )
     row_rules.refuse_repeats(rows, advice)
     return rows
-
-
-def answered(table: Table, columns: Sequence[str], missing: Sequence[str] = ()) -> pl.Series:
-    """Mark the rows with a value in any of these columns."""
-    texts = (without_missing(table.text(column)) for column in columns)
-    given = [(~text.is_in(missing)).fill_null(False).to_numpy() for text in texts]
-    return pl.Series(np.any(given, axis=0))
 
 
 def _score(

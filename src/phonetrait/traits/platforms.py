@@ -8,8 +8,8 @@ import polars as pl
 from phonetrait.core.tables.table import Table, numbered
 
 PLATFORM_IDS = (
-    *("participant_code", "participant_number", "study_id", "record_id", "prolific_pid"),
-    *("ExternalReference", "ExternalDataReference", "SERIAL", "REF"),
+    *("participant_code", "participant_number", "study_id", "prolific_pid"),
+    *("ExternalReference", "ExternalDataReference", "SERIAL", "REF", "record_id"),
 )
 """Columns in which survey platforms keep the researcher's own ID for a person."""
 

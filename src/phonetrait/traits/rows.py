@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.people import caseless_id, loose_id, natural_order
+from phonetrait.core.tables.numbers import without_missing
 from phonetrait.core.tables.reading import ID_NAMES
 from phonetrait.core.tables.table import Table, numbered, shown, unnamed
 from phonetrait.traits.platforms import PLATFORM_IDS
@@ -45,7 +47,8 @@ class Rows:
 
 def find_id(table: Table, *last_resorts: str) -> str | None:
     """Return the first column with values whose name is a usual one for IDs."""
-    for name in (*ID_NAMES, *PLATFORM_IDS, *last_resorts):
+    # A plain "id" often counts responses, so a platform's own column comes before it.
+    for name in (*ID_NAMES[:-1], *PLATFORM_IDS, ID_NAMES[-1], *last_resorts):
         column = table.find(name)
         if column and (name == "person" or table.text(column).is_not_null().any()):
             return column
@@ -94,6 +97,13 @@ def matching(rows: Rows, where: Mapping[str, str]) -> Rows:
 
 def _keyword(value: str) -> str:
     return loose_id(value).rstrip(".")
+
+
+def answered(table: Table, columns: Sequence[str], missing: Sequence[str] = ()) -> pl.Series:
+    """Mark the rows with a value in any of these columns."""
+    texts = (without_missing(table.text(column)) for column in columns)
+    given = [(~text.is_in(missing)).fill_null(False).to_numpy() for text in texts]
+    return pl.Series(np.any(given, axis=0))
 
 
 def without_spare_blanks(rows: Rows, answered: pl.Series) -> Rows:

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import logging
 import lzma
 import re
 import warnings
@@ -17,10 +18,11 @@ import polars as pl
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.tables.layout import (
     SAMPLE_ROWS,
-    blank_columns,
     header_row,
+    without_blank_columns,
     without_blank_rows,
     without_footer,
+    without_units,
 )
 from phonetrait.core.tables.numbers import decimal_mark
 from phonetrait.core.tables.table import Table, check_size, column_names, fold, numbered, shown
@@ -149,6 +151,8 @@ def _choose(path: Path, names: list[str], likely: list[str], wanted: str | None)
 def _read_workbook(path: Path, expect: Collection[str], wanted: str | None) -> Table:
     import fastexcel
 
+    # It logs a warning for each empty column.
+    logging.getLogger("fastexcel").setLevel(logging.ERROR)
     _check_workbook_size(path)
     book = fastexcel.read_excel(path.read_bytes())
     tops, sizes = {}, {}
@@ -174,13 +178,13 @@ def _read_workbook(path: Path, expect: Collection[str], wanted: str | None) -> T
     frame = pl.DataFrame(dict(zip(names, map(_trimmed, body), strict=True)))
     table = Table(
         path.name,
-        frame.drop(blank_columns(frame)),
+        without_blank_columns(frame),
         numbered(position + 2, frame.height),
         unit="row",
         decimal=decimal_mark(chain.from_iterable(tops[name][position + 1 :])),
         notes=(f"{path.name}: the sheet {shown(name)} was read.",) if len(tops) > 1 else (),
     )
-    return without_footer(without_blank_rows(table))
+    return without_footer(without_units(without_blank_rows(table)))
 
 
 def _trimmed(column: pl.Series) -> pl.Series:

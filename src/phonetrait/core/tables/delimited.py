@@ -12,11 +12,11 @@ from phonetrait.core.errors import InputError
 from phonetrait.core.tables.formulas import unescape
 from phonetrait.core.tables.layout import (
     Layout,
-    blank_columns,
     detect_layout,
     is_remark,
     without_blank_rows,
     without_footer,
+    without_units,
 )
 from phonetrait.core.tables.table import MOST_CELLS, Table, fold, is_unnamed, numbered
 from phonetrait.core.tables.text import CHUNK, text_chunks
@@ -49,14 +49,12 @@ def read_chunks(
     chunk: bytes | None = next(chunks, b"")
     layout = detect_layout(chunk or b"", name, expect=expect, header=header)
     chunk, line, numeric = (chunk or b"")[layout.start :], layout.first_line, floats(layout)
-    blank: list[str] | None = None
     while chunk is not None:
         table = parse_chunk(
             chunk, layout, name, line, columns=columns, short_rows=short_rows, floats=numeric
         )
-        blank = blank_columns(table.frame) if blank is None else blank
-        if blank:
-            table = replace(table, frame=table.frame.drop(blank))
+        if line == layout.first_line:
+            table = without_units(table)
         following = next(chunks, None)
         if following is None:
             table = without_footer(table)

@@ -21,6 +21,7 @@ _SEPARATORS = "\t;,|"
 _SEP_LINE = re.compile(rb'"?sep=([\t;,|: ])"?[,;\t]*\n', re.IGNORECASE)
 _VALUE = re.compile(r"[+-]?[.,]?\d[\d.,:/ TZeE+-]*")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_UNIT = re.compile(r"[-%]|[(\[]\D{1,20}[)\]]")
 _REMARK = re.compile(r"#\s|```|\(\d+ rows?\)|[^\W\d]\S*\s+\S+\s+\S|[^\W\d][^:]*:\s")
 
 
@@ -133,6 +134,15 @@ def without_footer(table: Table) -> Table:
     return table.filter(numbered(0, table.frame.height) < end).noting(note)
 
 
+def without_units(table: Table) -> Table:
+    """Drop a first row that holds only units in brackets, or dashes in their place."""
+    first = table.frame.row(0) if table.frame.height > 1 else ()
+    if not first or not all(cell is None or _UNIT.fullmatch(str(cell)) for cell in first):
+        return table
+    note = f"{table.place(0)}: a row of units was not read as data."
+    return table.filter(numbered(0, table.frame.height) > 0).noting(note)
+
+
 def without_blank_rows(table: Table) -> Table:
     """Drop the rows with no value."""
     blank = pl.repeat(True, table.frame.height, eager=True)
@@ -143,10 +153,11 @@ def without_blank_rows(table: Table) -> Table:
     return table.filter(~blank)
 
 
-def blank_columns(frame: pl.DataFrame) -> list[str]:
-    """Return the columns with neither a name nor a value."""
+def without_blank_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """Drop the columns with neither a name nor a value."""
     unnamed = filter(is_unnamed, frame.columns)
-    return [name for name in unnamed if frame.get_column(name).null_count() == frame.height]
+    blank = [name for name in unnamed if frame.get_column(name).null_count() == frame.height]
+    return frame.drop(blank) if blank else frame
 
 
 def _first_lines(chunk: bytes, start: int) -> list[str]:

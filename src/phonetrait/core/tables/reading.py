@@ -12,7 +12,7 @@ import polars as pl
 from phonetrait.core.errors import InputError
 from phonetrait.core.tables import binary
 from phonetrait.core.tables.delimited import read_chunks
-from phonetrait.core.tables.layout import Layout
+from phonetrait.core.tables.layout import Layout, without_blank_columns
 from phonetrait.core.tables.table import Table, check_size, fold
 from phonetrait.core.tables.text import CHUNK, MEGABYTE, open_bytes
 
@@ -87,9 +87,14 @@ def _read_text(path: Path, typed: bool, expect: Collection[str]) -> Table:
                 raise too_large
             parts.append(replace(part, frame=part.frame.rechunk()))
     frame = pl.concat([part.frame for part in parts], how="vertical_relaxed")
-    table = replace(parts[-1], frame=frame, lines=pl.concat([part.lines for part in parts]))
+    table = replace(
+        parts[0],
+        frame=without_blank_columns(frame),
+        lines=pl.concat([part.lines for part in parts]),
+        notes=tuple(note for part in parts for note in part.notes),
+    )
     if typed and table.decimal in ("point", "unseen"):
-        return replace(table, frame=pl.DataFrame([_typed(column) for column in frame]))
+        return replace(table, frame=pl.DataFrame([_typed(column) for column in table.frame]))
     return table
 
 

@@ -1,0 +1,160 @@
+"""What `init` can tell about a study's questionnaire."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.streams import STREAMS
+from phonetrait.core.tables.reading import SUFFIXES, read_table
+from phonetrait.core.tables.table import fold
+from phonetrait.core.tables.text import MEGABYTE
+from phonetrait.traits import rows as row_rules
+from phonetrait.traits.columns import trait_columns
+from phonetrait.traits.instruments import built_in
+from phonetrait.traits.items import complete_blocks
+from phonetrait.traits.loading import load_traits
+from phonetrait.traits.platforms import Export, read_export
+from phonetrait.traits.settings import TraitSettings
+
+Suggestions: TypeAlias = dict[str, tuple[object, str]]
+"""For each setting, its value and the reason. A value of None is left to the user."""
+
+_LARGEST = 20 * MEGABYTE
+_MOST_FILES = 40
+_FOLDER_WORDS = ("survey", "questionnaire", "trait", "personality")
+# Words in the file's or the items' names that settle the instrument, given its number of items.
+# Ten items could be the BFI-10 or the TIPI, and fifteen the BFI-S, so "bfi" alone settles neither.
+_NAMED_BY = {
+    "bfi44": ("bfi", "bigfive", "big5"),
+    "bfi2": ("bfi",),
+    "bfi2s": ("bfi2",),
+    "bfi2xs": ("bfi2",),
+    "bfi10": ("bfi10",),
+    "tipi": ("tipi",),
+    "miniipip": ("ipip",),
+    "ipip50": ("ipip",),
+    "ipipneo120": ("ipip",),
+}
+
+
+def suggest_traits(path: Path) -> Suggestions:
+    """Propose [traits] settings from a questionnaire file, or from the one in or beside the logs."""
+    path = Path(path).resolve()
+    with_scores: list[Suggestions] = []
+    for files in _places(path):
+        found = list(filter(None, map(_describe, files)))
+        if with_items := [each for each in found if "instrument" in each]:
+            certain = [each for each in with_items if each["instrument"][0]]
+            return _only(certain or with_items)
+        with_scores = with_scores or found
+    if with_scores:
+        return _only(with_scores)
+    return {"file": (None, "No questionnaire was found in or beside the logs. Name it here.")}
+
+
+def _only(found: list[Suggestions]) -> Suggestions:
+    if len(found) == 1:
+        return found[0]
+    names = (Path(str(each["file"][0])).name for each in found)
+    return {"file": (None, f"The questionnaire could be {listing(names, last='or')}. Name one.")}
+
+
+def _places(path: Path) -> Iterator[list[Path]]:
+    """Yield the files to try, nearest first."""
+    if path.is_file() and path.name.lower().endswith(SUFFIXES):
+        yield [path]
+    for folder in (path, path.parent):
+        entries = _entries(folder)
+        inner = [e for e in entries if any(word in e.name.lower() for word in _FOLDER_WORDS)]
+        entries += [entry for sub in inner for entry in _entries(sub)]
+        tables = [entry for entry in entries if _could_be_questionnaire(entry)]
+        yield tables[:_MOST_FILES]
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def _could_be_questionnaire(path: Path) -> bool:
+    name = path.name.lower()
+    is_table = name.endswith(SUFFIXES) and not name.startswith((".", "~$"))
+    return (
+        is_table
+        and name.split(".")[0] not in STREAMS
+        and path.is_file()
+        and path.stat().st_size <= _LARGEST
+    )
+
+
+def _describe(path: Path) -> Suggestions:
+    """Return settings for a file that holds items or scores, and nothing for any other."""
+    try:
+        export = read_export(read_table(path, typed=False))
+        content = _content(path, export)
+        rows = _row_choice(export, content) if content else {}
+    except InputError:
+        return {}
+    if not content:
+        return {}
+    return {"file": (path, f"{path.name} holds the questionnaire."), **content, **rows}
+
+
+def _content(path: Path, export: Export) -> Suggestions:
+    columns, possible, certain = export.table.frame.columns, [], []
+    for name, instrument in built_in().items():
+        blocks = complete_blocks(columns, export.wording, instrument)
+        names = " ".join((fold(path.name), *(block.stem for block in blocks)))
+        if blocks:
+            possible.append(name)
+            if any(word in names for word in _NAMED_BY[name]) or _key_fits(path, name):
+                certain.append(name)
+    if len(certain) == 1:
+        instrument = built_in()[certain[0]]
+        why = f"Its {len(instrument.items)} items are those of the {instrument.title}."
+        return {"instrument": (certain[0], why)}
+    if len(scores := trait_columns(export.table)) >= 5:
+        return {"scores": (scores, "These columns are named as traits and are used as they are.")}
+    if possible:
+        options = listing(certain or possible, last="or")
+        return {"instrument": (None, f"By its number of items it could be {options}. Name it.")}
+    return {}
+
+
+def _key_fits(path: Path, name: str) -> bool:
+    """Tell whether a long key makes five reliable scales of the answers, as no wrong key would."""
+    if len(built_in()[name].items) <= 10:
+        return False
+    try:
+        settings = TraitSettings.parse({"file": path, "instrument": name, "repeated": "first"})
+        reliability = load_traits(settings, number_rows=True).reliability
+    except InputError:
+        return False
+    return reliability is not None and (reliability["alpha_low"].head(5).fill_null(0) > 0.45).all()
+
+
+def _row_choice(export: Export, content: Suggestions) -> Suggestions:
+    column = row_rules.find_id(export.table)
+    if column is None:
+        return {"id": (None, "No column is named as person IDs usually are. Name it here.")}
+    choice: Suggestions = {"id": (column, f"Person IDs are read from the column {column}.")}
+    rows = row_rules.identify(export.table, column, None)
+    columns = trait_columns(export.table)
+    if instrument := built_in().get(str(content.get("instrument", [None])[0])):
+        columns = complete_blocks(export.table.frame.columns, export.wording, instrument)[0].in_order()
+    if columns:
+        rows = rows.filter(row_rules.answered(export.table, columns))
+    rows = rows.filter(rows.people.is_not_null())
+    if waves := row_rules.find_waves(rows, columns):
+        name, values = waves
+        why = (
+            f"People have several rows, which differ in {name} ({listing(values)}). "
+            f"The first wave, {values[0]}, is used; change it here."
+        )
+        choice["where"] = ({name: values[0]}, why)
+    elif not rows.caseless().is_unique().all():
+        choice["repeated"] = (None, 'Some people have several rows. Choose "first" or "last".')
+    return choice
