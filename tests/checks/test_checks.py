@@ -82,6 +82,12 @@ def test_an_effect_that_survives_a_covariate_is_not_flagged(honest):
     assert flags(tables) == set()
 
 
+def test_an_effect_inflated_by_phone_type_is_flagged_but_not_denied(honest):
+    ios = (honest.covariates["os"] == "ios").to_numpy()
+    tables = run(shifted(honest, ios, target="E", size=2, features=30))
+    assert "an effect remains" in tables["checks"].filter("flagged", check="os")["finding"].item()
+
+
 def test_a_middle_wave_coded_as_a_number_is_found(honest):
     second = (honest.covariates["wave"] == 2).to_numpy()
     assert ("wave", "A") in flags(run(shifted(honest, second, target="A", size=1)))

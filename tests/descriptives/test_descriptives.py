@@ -56,6 +56,13 @@ def test_no_persons_value_can_be_read_off(dataset):
     assert tables["correlations"].filter(first=rare)["r"].is_null().all()
 
 
+def test_the_only_user_of_an_app_is_not_described(dataset):
+    dataset.x[:, 0] = [42, *[0] * 59]
+    tables = describe(dataset, [dataset.dictionary["feature"][0]])
+    assert tables["feature_summary"]["mean", "sd", "high", "shown"].row(0) == (*[None] * 3, False)
+    assert tables["correlations"].filter(kind="feature")["r"].is_null().all()
+
+
 def test_the_default_choice_covers_the_classes(dataset):
     shown = describe(dataset)["feature_summary"].filter("shown")
     assert set(shown["class"]) == set(dataset.dictionary["class"])

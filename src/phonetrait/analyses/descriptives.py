@@ -1,6 +1,6 @@
 """Summaries, density curves and correlations of traits and features (Mønsted's Appendix A).
 
-Every table but `extremes` is fit for publication: none gives the value of one person.
+Every table but `extremes` is fit for publication: none lets an unusual person's value be read off.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,9 @@ TAIL = 5
 """People whose mean stands for each end of a distribution."""
 
 FEWEST = 2 * TAIL
+FEWEST_DIFFERING = 3
+"""If only one or two people differ from the rest, the mean and SD give their values away."""
+
 MOST_SHOWN = 24
 SHOWN_BY_DEFAULT = 12
 CURVE_POINTS = 64
@@ -31,9 +34,13 @@ def describe(dataset: Dataset, features: Sequence[str] = ()) -> Tables:
     traits = _summaries(dataset.y).insert_column(0, pl.Series("target", dataset.targets))
     summary = dataset.dictionary.select("feature", "class").hstack(_summaries(x))
     shown = _chosen(features, names) if features else _representative(summary)
+    places = [names.index(name) for name in shown]
     groups = {
-        "trait": (list(dataset.targets), dataset.y),
-        "feature": (shown, x[:, [names.index(name) for name in shown]]),
+        "trait": (list(dataset.targets), np.where(traits["mean"].is_null(), np.nan, dataset.y)),
+        "feature": (
+            shown,
+            np.where(summary["mean"].gather(places).is_null(), np.nan, x[:, places]),
+        ),
     }
     densities = pl.concat(_densities(kind, *group) for kind, group in groups.items())
     drawn = densities.filter(kind="feature")["name"].unique().to_list()
@@ -79,7 +86,9 @@ def _summaries(values: Floats) -> pl.DataFrame:
         "q3": q3,
         "high": highest.mean(axis=1),
     }
-    public = {name: np.where(n >= FEWEST, value, np.nan) for name, value in statistics.items()}
+    differing = n - (ordered == median[:, None]).sum(axis=1)
+    safe = (n >= FEWEST) & ((differing == 0) | (differing >= FEWEST_DIFFERING))
+    public = {name: np.where(safe, value, np.nan) for name, value in statistics.items()}
     return pl.DataFrame(
         {
             "n": n,
@@ -122,7 +131,7 @@ def _densities(kind: str, names: list[str], values: Floats) -> pl.DataFrame:
     rows = []
     for name, column in zip(names, values.T, strict=True):
         seen = np.sort(column[~np.isnan(column)])
-        if len(seen) < FEWEST or seen[0] == seen[-1]:
+        if not len(seen) or seen[0] == seen[-1]:
             continue
         # Each tail is pooled at its mean, so that an outlier gets no bump of their own.
         seen[:TAIL], seen[-TAIL:] = seen[:TAIL].mean(), seen[-TAIL:].mean()

@@ -66,8 +66,15 @@ def _covariate(row: Row, detected: bool) -> str:
     if not row["predicts"]:
         return f"{subject} was not found to predict {target}." + (f" {adds}" if detected else "")
     start = f"{subject} explains {_share(row['skill_alone'])} of the variance in {target}. {adds}"
+    if name == "missingness":
+        start += " A gap can mean failed logging, or a behaviour that never occurred."
     if not row["flagged"]:
-        return f"{start} So it does not account for the prediction from behaviour."
+        return f"{start} The prediction from behaviour is not just {words}."
+    if detected and row["behaviour_adds"]:
+        return (
+            f"{start} That is under half of the {_share(row['skill_behaviour'])} that behaviour "
+            f"explains on its own: an effect remains, but most of its size may reflect {words}."
+        )
     if detected:
         return (
             f"{start} Behaviour on its own explains {_share(row['skill_behaviour'])}, so that "
@@ -98,7 +105,7 @@ def _curve(points: list[Row], detected: bool) -> str:
     elif full["skill"] > 1.2 * half["skill"]:
         verdict = "The curve is still rising, so more people would probably help."
     else:
-        verdict = "The curve has flattened, so more people would probably add little."
+        verdict = "The curve rises little over this range."
     return (
         f"Behaviour explains {_share(half['skill'])} of the variance in {full['target']} when "
         f"trained on {half['people']:,} people, and {_share(full['skill'])} when trained on "

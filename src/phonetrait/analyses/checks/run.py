@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.checks.covariates import find_covariates
+from phonetrait.analyses.checks.covariates import ALL, find_covariates
 from phonetrait.analyses.checks.findings import ALPHA, findings
 from phonetrait.analyses.checks.fitting import SKILL, Material, R, fit_split
 from phonetrait.analyses.checks.power import detectable_by_corrected_t, detectable_by_correlation
@@ -118,7 +118,9 @@ def _covariates(by_target: dict[str, pl.DataFrame], material: Material) -> pl.Da
     table = pl.DataFrame(rows)
     table.insert_column(6, pl.Series("p_alone_holm", holm(table["p_alone"].to_numpy())))
     adds = (pl.col("p_added") <= ALPHA) & (pl.col("skill_added") > 0)
-    survives = adds & (pl.col("skill_added") >= SURVIVING_SHARE * pl.col("skill_behaviour"))
+    mostly = pl.col("skill_added") >= SURVIVING_SHARE * pl.col("skill_behaviour")
+    # Gaps are partly behaviour (no calls, no call duration), so they may share most of its skill.
+    survives = adds & (mostly | pl.col("covariate").is_in(["missingness", ALL]))
     return table.with_columns(
         predicts=(pl.col("p_alone_holm") <= ALPHA) & (pl.col("skill_alone") > 0),
         behaviour_adds=adds,
