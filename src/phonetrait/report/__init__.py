@@ -1,1 +1,1 @@
-"""From result tables to figures and one HTML file."""
+"""Tables in, one offline HTML file and its figures out."""

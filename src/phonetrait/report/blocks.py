@@ -1,0 +1,140 @@
+"""What a report is made of. Blocks hold plain text only, which the template escapes."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import polars as pl
+
+from phonetrait.report import words
+
+Row: TypeAlias = Mapping[str, Any]
+Writer: TypeAlias = Callable[[Any], str]
+
+LONG_TABLE = 16
+"""A supporting table with more rows than this starts folded."""
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph. Its `role` is `plain`, `lead`, `warning`, `heading` or `note`."""
+
+    text: str
+    role: str = "plain"
+    kind: ClassVar[str] = "text"
+
+
+@dataclass(frozen=True)
+class Items:
+    """A list whose items may each start with a few words in bold."""
+
+    items: Sequence[tuple[str, str]]
+    role: str = "plain"
+    kind: ClassVar[str] = "items"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A table's column: its header, and how a row becomes its cell."""
+
+    header: str
+    cell: Callable[[Row], str]
+    style: str = "number"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A numbered table. `source` names the CSV file that holds all its values."""
+
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[str]]
+    strong: Sequence[bool]
+    note: str
+    source: str
+    folded: bool
+    kind: ClassVar[str] = "table"
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """One picture in both formats, with its size in inches."""
+
+    svg: bytes
+    pdf: bytes
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A numbered figure, saved as `figures/NAME.svg` and `.pdf`."""
+
+    name: str
+    title: str
+    note: str
+    source: str
+    drawing: Drawing
+    kind: ClassVar[str] = "figure"
+
+
+@dataclass(frozen=True)
+class Search:
+    """A table too long to show, which the page's script searches and pages."""
+
+    first_page: Table
+    rows: Sequence[Sequence[str]]
+    kind: ClassVar[str] = "search"
+
+
+Block: TypeAlias = Text | Items | Table | Figure | Search
+
+
+def label(header: str, name: str, write: Writer = str, style: str = "label") -> Column:
+    """Make a column of words; the styles `prose` and `code` are for long ones."""
+    return Column(
+        header, lambda row: words.MISSING if row[name] is None else write(row[name]), style
+    )
+
+
+def number(header: str, name: str, write: Writer = words.decimal) -> Column:
+    """Make a column of numbers."""
+    return Column(header, lambda row: write(row[name]))
+
+
+def span(header: str, low: str, high: str, write: Writer = words.decimal) -> Column:
+    """Make a column of intervals."""
+
+    def cell(row: Row) -> str:
+        ends = write(row[low]), write(row[high])
+        return words.MISSING if words.MISSING in ends else f"[{ends[0]}, {ends[1]}]"
+
+    return Column(header, cell)
+
+
+TRAIT = label("Trait", "target", words.trait)
+MODEL = label("Model", "model", words.model)
+PEOPLE = number("n", "n", words.count)
+
+
+def table(
+    title: str,
+    data: pl.DataFrame | Iterable[Row],
+    columns: Sequence[Column],
+    *,
+    note: str = "",
+    source: str = "",
+    strong: str | None = None,
+    fold_over: int | None = LONG_TABLE,
+) -> Table:
+    """Write out a table; rows in which the column `strong` is true are set in bold."""
+    records = list(data.iter_rows(named=True) if isinstance(data, pl.DataFrame) else data)
+    return Table(
+        title=title,
+        columns=columns,
+        rows=[[column.cell(record) for column in columns] for record in records],
+        strong=[bool(strong and record[strong]) for record in records],
+        note=note,
+        source=source,
+        folded=fold_over is not None and len(records) > fold_over,
+    )

@@ -1,0 +1,1 @@
+"""Drawings, each made from summary tables and saved as SVG and PDF."""

@@ -1,0 +1,174 @@
+"""What each class of behaviour contributes to the predictions."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from phonetrait.core.dataset import DAY_NIGHT
+from phonetrait.report import words
+from phonetrait.report.figures import canvas
+from phonetrait.report.figures.canvas import BLUE, FAINT, GREY, INK, ORANGE, SMALL, WIDTH, floats
+from phonetrait.report.findings import distinct, grouped
+
+RANKS = 15
+"""The most important features of each trait whose class is shown."""
+
+# Fill, code and the code's colour. The code keeps classes apart without colour.
+_LOOKS: dict[str | None, tuple[str, str, str]] = {
+    "communication": (BLUE, "C", "white"),
+    "apps": (ORANGE, "A", INK),
+    "music": (canvas.PINK, "Mu", INK),
+    "mobility": (canvas.GREEN, "Mo", "white"),
+    "phone": (canvas.SKY, "P", INK),
+    DAY_NIGHT: (INK, "D", "white"),
+}
+_OTHER = (FAINT, "", INK)
+
+
+def _keys(classes: Iterable[str | None]) -> dict[str, Artist]:
+    present = set(classes)
+    keys: dict[str, Artist] = {
+        f"{words.behaviour(name)} ({code})": canvas.key(colour, "s", markersize=7)
+        for name, (colour, code, _) in _LOOKS.items()
+        if name in present
+    }
+    if present - set(_LOOKS):
+        keys["Other"] = canvas.key(FAINT, "s", markersize=7)
+    return keys
+
+
+@canvas.drawing
+def overview(
+    scores: pl.DataFrame, importance: pl.DataFrame, ranked: pl.DataFrame, alpha: float
+) -> Figure:
+    """Draw Figure 2 of Stachl et al.: performance, both class importances, and ranked features."""
+    targets, classes = distinct(importance, "target"), distinct(importance, "class")
+    names, labels = [words.behaviour(name) for name in classes], canvas.trait_labels(targets)
+    left = max(canvas.room(names), 0.7)
+    width = min(WIDTH - left - 0.6, max(1.3 * len(targets), 3.4))
+    left += (WIDTH - left - 0.6 - width) / 2
+    upright = canvas.room(labels) - 0.15 > width / len(targets)
+    ranked = ranked.filter(pl.col("rank") <= RANKS)
+    heights = [0.7, *[0.18 * len(classes)] * 2, 0.115 * floats(ranked, "rank").max()]
+    tops = 0.7 + np.cumsum([0, *heights]) + 0.32 * np.arange(5)
+    figure = Figure((WIDTH, tops[-1] - 0.32 + (canvas.room(labels) if upright else 0.3)))
+    bars, alone, added, strip = (
+        canvas.place(figure, left, top, width, height)
+        for top, height in zip(tops, heights, strict=False)
+    )
+    r2 = dict(scores.select("target", "r2_median").fill_null(0).iter_rows())
+    bars.bar(range(len(targets)), [r2[target] for target in targets], 0.6, color=GREY)
+    bars.set(xlim=(-0.5, len(targets) - 0.5), xticks=[], title="a  Performance (median R²)")
+    canvas.scale(bars, "y", words.short, 3)
+    grid = ("class", classes), ("target", targets)
+    for axes, kind, title in (
+        (alone, "unique", "b  Unique importance: what the class achieves alone"),
+        (added, "combined", "c  Combined importance: what it adds to the rest"),
+    ):
+        values = canvas.matrix(importance, f"{kind}_relative", *grid)
+        stars = (canvas.matrix(importance, f"p_{kind}_holm", *grid) <= alpha).astype(float)
+        canvas.heat(axes, values, 1, numbers=len(targets) <= 15, stars=stars)
+        canvas.name_rows(axes, names)
+        axes.set_title(title)
+    canvas.colour_key(canvas.place(figure, left + width + 0.12, tops[1], 0.1, heights[1]), 1)
+    _ranked_classes(strip, ranked, targets)
+    canvas.name_columns(strip, labels, upright=upright)
+    keys = _keys(ranked["class"])
+    keys["Day or night feature"] = canvas.key(INK, "s", markersize=7, mfc="white")
+    canvas.legend(figure, keys, 3)
+    return figure
+
+
+def _ranked_classes(axes: Axes, ranked: pl.DataFrame, targets: Sequence[str]) -> None:
+    boxes, fills, frames = [], [], []
+    for target, rank, name, day_night in ranked["target", "rank", "class", "day_night"].iter_rows():
+        fill, code, ink = _LOOKS.get(name, _OTHER)
+        column = targets.index(target)
+        boxes.append(canvas.box(column - 0.44, rank - 0.42, 0.88, 0.84))
+        fills.append(fill)
+        frames.append("black" if day_night else "none")
+        axes.text(column, rank, code, color=ink, size=5.5, ha="center", va="center_baseline")
+    canvas.shade(axes, boxes, fills, edgecolors=frames, linewidths=1.1)
+    last = int(floats(ranked, "rank").max())
+    axes.set(
+        ylim=(last + 0.6, 0.4),
+        yticks=[1, *range(5, last + 1, 5)],
+        ylabel="Rank",
+        frame_on=False,
+        title="d  Class of the most important features",
+    )
+
+
+@canvas.drawing
+def effects(table: pl.DataFrame) -> Figure:
+    """Draw each class's mean gain in R², with the honest and the mixed-model interval."""
+    classes = distinct(table, "class")
+    names = [words.behaviour(name) for name in classes]
+    levels = grouped(table, "level")
+    figure, axes = canvas.panels(
+        len(levels), height=0.24 * len(classes), left=canvas.room(names), top=0.5
+    )
+    for panel, (level, part) in zip(axes, levels.items(), strict=True):
+        rows = [classes.index(name) for name in part["class"]]
+        panel.axvline(0, color=GREY, linewidth=0.7)
+        panel.hlines(rows, floats(part, "mixed_low"), floats(part, "mixed_high"), ORANGE, lw=7)
+        panel.hlines(rows, floats(part, "low"), floats(part, "high"), BLUE)
+        panel.plot(floats(part, "effect"), rows, "o", color=BLUE, markersize=3)
+        canvas.stripe(panel, len(classes))
+        canvas.scale(panel, "x", words.short)
+        panel.set(title=words.level(level), xlabel="Gain in R² from including the class")
+    canvas.name_rows(axes[0], names)
+    keys: dict[str, Artist] = {
+        "95% interval, allowing for shared people": canvas.key(BLUE, "o", linestyle="-"),
+        "Mixed model (too narrow)": canvas.key(ORANGE, "s", markersize=7),
+    }
+    canvas.legend(figure, keys)
+    return figure
+
+
+@canvas.drawing
+def search_paths(search: pl.DataFrame) -> Figure:
+    """Draw each path of the forward search under the path that it extends."""
+    parts = grouped(search, "target")
+    steps = max(1, int(floats(search, "step").max()))
+    columns = min(len(parts), 2 if len(parts) <= 4 else 3)
+    figure, axes = canvas.panels(
+        len(parts),
+        columns=columns,
+        height=0.19 * steps,
+        top=0.68,
+        bottom=0.3,
+        left=0.55,
+        gap=(0.35, 0.5),
+    )
+    for index, (panel, (target, part)) in enumerate(zip(axes, parts.items(), strict=True)):
+        _icicle(panel, part.filter(pl.col("step") > 0), narrowest=0.03 * columns)
+        panel.set(xlim=(0, 1), title=canvas.fit(words.trait(target), 30))
+        panel.set_xticks([0, 1], ["0%", "100%"], size=SMALL)
+        first = index % columns == 0
+        canvas.name_rows(panel, [f"Step {n + 1}" * first for n in range(steps)], size=SMALL)
+    if keys := _keys(search.filter(pl.col("step") > 0)["class"]):
+        canvas.legend(figure, keys, 3)
+    return figure
+
+
+def _icicle(axes: Axes, paths: pl.DataFrame, narrowest: float) -> None:
+    free = {"": 0.0}  # where the next extension of each path starts
+    boxes, fills = [], []
+    ordered = paths.sort("step", "share", "path", descending=[False, True, False])
+    for step, path, name, share in ordered["step", "path", "class", "share"].iter_rows():
+        parent = path.rpartition(" > ")[0]
+        start = free[path] = free[parent]
+        free[parent] += share
+        fill, code, ink = _LOOKS.get(name, _OTHER)
+        boxes.append(canvas.box(start, step - 1.5, share, 1))
+        fills.append(fill)
+        if share >= narrowest:
+            middle = start + share / 2
+            axes.text(middle, step - 1, code, color=ink, size=SMALL, ha="center", va="center")
+    canvas.shade(axes, boxes, fills, edgecolors="white", linewidths=0.5)
+    axes.spines["left"].set_visible(False)

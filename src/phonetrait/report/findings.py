@@ -1,0 +1,82 @@
+"""Everything that a report may draw on, and the few questions that several sections ask of it."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+from phonetrait.report.blocks import Row
+
+
+class Findings:
+    """Summary tables and facts about the run. A table with no rows counts as absent."""
+
+    def __init__(self, tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> None:
+        self.about = about
+        self._tables = {
+            name: frame.with_columns(cs.float().fill_nan(None))
+            for name, frame in tables.items()
+            if frame.height
+        }
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._tables
+
+    def __getitem__(self, name: str) -> pl.DataFrame:
+        return self._tables[name]
+
+    def rows(self, name: str, **where: object) -> list[Row]:
+        """Return a table's rows that have the given values; none if the table is absent."""
+        if name not in self:
+            return []
+        return list((self[name].filter(**where) if where else self[name]).iter_rows(named=True))
+
+    def settings(self, step: str) -> Mapping[str, Any]:
+        """Return the settings of a step; they are empty if it did not run."""
+        values: Mapping[str, Any] = self.about.get("settings", {}).get(step) or {}
+        return values
+
+    @property
+    def alpha(self) -> float:
+        """The level of the tests."""
+        return float(self.settings("models").get("alpha", 0.05))
+
+    @cached_property
+    def verdicts(self) -> pl.DataFrame:
+        """One row of `performance` a trait: its first significant model, else its first model.
+
+        Only models whose tests count are eligible, and none is picked for having the best score.
+        """
+        counted = self["performance"].filter("primary")
+        chosen = pl.int_range(pl.len()) == pl.col("significant").arg_max()
+        return counted.with_columns(pl.col("significant").fill_null(False)).filter(
+            chosen.over("target")
+        )
+
+    @property
+    def small(self) -> bool:
+        """Whether any trait's test folds hold too few people for r and R² to mean much."""
+        return "skill" in self.verdicts["lead"]
+
+    def describe(self, feature: str) -> str:
+        """Say what a feature is in the dictionary's words, or else give its name."""
+        return self._descriptions.get(feature) or feature
+
+    @cached_property
+    def _descriptions(self) -> dict[str, str]:
+        if "dictionary" not in self or "description" not in self["dictionary"].columns:
+            return {}
+        return dict(self["dictionary"].select("feature", "description").iter_rows())
+
+
+def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
+    """Return a column's values in order of first appearance."""
+    return frame[column].unique(maintain_order=True).to_list()
+
+
+def grouped(frame: pl.DataFrame, *columns: str) -> dict[Any, pl.DataFrame]:
+    """Split a table, keeping its order. Keys are values for one column and tuples for more."""
+    parts = frame.partition_by(*columns, as_dict=True, maintain_order=True)
+    return {key[0] if len(columns) == 1 else key: part for key, part in parts.items()}

@@ -1,0 +1,123 @@
+"""Assemble the sections into one offline HTML file, or a fragment for a notebook."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import polars as pl
+
+from phonetrait.report import words
+from phonetrait.report.blocks import Block, Figure
+from phonetrait.report.findings import Findings
+from phonetrait.report.sections import appendix, methods, performance, sample, tertiles
+from phonetrait.report.sections.answer import answer
+from phonetrait.report.sections.checks import checks
+from phonetrait.report.sections.interpretation import interpretation
+
+_SECTIONS = (
+    ("answer", "The answer", answer),
+    ("participants", "Participants", sample.participants),
+    ("coverage", "Coverage", sample.coverage),
+    ("reliability", "Reliability", sample.reliability),
+    ("performance", "Performance", performance.performance),
+    ("context", "Published results", performance.context),
+    ("interpretation", "Interpretation", interpretation),
+    ("tertiles", "Tertile classification", tertiles.tertiles),
+    ("projections", "Other item combinations", tertiles.projections),
+    ("checks", "Artefact checks", checks),
+    ("descriptives", "Descriptive statistics", appendix.descriptives),
+    ("notes", "Notes", appendix.notes),
+    ("methods", "Methods", methods.methods),
+    ("dictionary", "Feature dictionary", appendix.dictionary),
+)
+
+
+@dataclass(frozen=True)
+class _Section:
+    anchor: str
+    title: str
+    blocks: Sequence[Block]
+
+
+def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict[str, bytes]:
+    """Return `report.html`, `methods.txt` and `figures/*` by relative path.
+
+    A section whose tables are absent is left out. The same input gives the same bytes.
+    """
+    findings = Findings(tables, about)
+    sections = [
+        _Section(anchor, title, blocks)
+        for anchor, title, build in _SECTIONS
+        if (blocks := list(build(findings)))
+    ]
+    script = files("phonetrait.report").joinpath("templates/page.js").read_text("utf-8")
+    html = _fill(
+        "report.html",
+        title=about.get("title") or "Personality from phone data",
+        simulated=about.get("simulated"),
+        facts=_facts(findings),
+        sections=sections,
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+    output = {"report.html": html.encode(), "methods.txt": methods.as_text(findings).encode()}
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Figure):
+            output[f"figures/{block.name}.svg"] = block.drawing.svg
+            output[f"figures/{block.name}.pdf"] = block.drawing.pdf
+    return output
+
+
+def notebook_html(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> str:
+    """Return the answer, its plot and the main tables as an HTML fragment with no script."""
+    findings = Findings(tables, about)
+    blocks = list(answer(findings))
+    if "performance" in findings:
+        blocks += performance.performance_tables(findings)
+    if "tertiles" in findings:
+        blocks.append(tertiles.honest_table(findings))
+    return _fill("notebook.html", blocks=blocks)
+
+
+def _facts(findings: Findings) -> list[str]:
+    about, facts = findings.about, []
+    if about.get("people"):
+        facts.append(words.people(about["people"]))
+    if about.get("features"):
+        facts.append(words.counted(about["features"], "feature"))
+    if about.get("preset"):
+        facts.append(f"preset {about['preset']}")
+    if about.get("seed") is not None:
+        facts.append(f"seed {about['seed']}")
+    return facts
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _numbering() -> Callable[[str], int]:
+    used: Counter[str] = Counter()
+
+    def next_number(kind: str) -> int:
+        used[kind] += 1
+        return used[kind]
+
+    return next_number
+
+
+def _fill(template: str, **values: object) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("phonetrait.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters["base64"] = _base64
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    return environment.get_template(template).render(number=_numbering(), **values)

@@ -1,0 +1,205 @@
+"""The answer in plain words: which traits, how well, how surely, and what that does not mean."""
+
+from collections.abc import Iterator, Sequence
+
+from phonetrait.core.errors import listing
+from phonetrait.report import words
+from phonetrait.report.blocks import Block, Figure, Items, Row, Text
+from phonetrait.report.figures.performance import intervals
+from phonetrait.report.findings import Findings
+
+SPELLED_OUT = 5
+"""Traits that get a sentence of their own; the figure and the tables hold all."""
+
+
+def answer(findings: Findings) -> Iterator[Block]:
+    """Open the report."""
+    scored, classified = "performance" in findings, "tertiles" in findings
+    if not scored and not classified:
+        yield Text("No model was evaluated, so this report makes no claim about any trait.", "lead")
+        yield from _warnings(findings)
+        return
+    verdicts = findings.verdicts.to_dicts() if scored else _honest(findings)
+    yield Text(_headline(findings, verdicts, scored=scored), "lead")
+    yield from _warnings(findings)
+    if scored:
+        yield from _scores(findings, verdicts)
+    if classified:
+        yield from _tertiles(findings, alone=not scored)
+    yield Text("What this does not mean", "heading")
+    yield Items(list(_limits(findings, verdicts)))
+
+
+def _honest(findings: Findings) -> list[Row]:
+    return findings.rows("tertiles", protocol="honest")
+
+
+def _headline(findings: Findings, verdicts: Sequence[Row], *, scored: bool) -> str:
+    found = [row["target"] for row in verdicts if row["significant"]]
+    missed = [row["target"] for row in verdicts if not row["significant"]]
+    people = findings.about.get("people") or max(row["n"] for row in verdicts)
+    simulated = "simulated " if findings.about.get("simulated") else ""
+    start = f"Among {words.count(people)} {simulated}people, phone data"
+    task = "" if scored else " as low, middle or high"
+    verb = "predicted" if scored else "classified"
+    if not found:
+        which = words.traits(missed) if len(missed) == 1 else f"any of the {len(missed)} traits"
+        return (
+            f"{start} did not detectably {'predict' if scored else 'classify'} {which}{task} "
+            "better than a guess that ignores the phone."
+        )
+    which = words.traits(found)
+    if len(found) > SPELLED_OUT:
+        domains = [target for target in found if target in words.DOMAINS]
+        which = f"{len(found)} of {len(verdicts)} traits"
+        which += f", including {words.traits(domains)}," if domains else ""
+    sentence = f"{start} {verb} {which}{task} better than a guess that ignores the phone."
+    if len(missed) > SPELLED_OUT:
+        return f"{sentence} For the other {len(missed)}, no signal was detected."
+    if missed:
+        return f"{sentence} For {words.traits(missed, last='or')}, no signal was detected."
+    return sentence
+
+
+def _warnings(findings: Findings) -> Iterator[Block]:
+    flags = findings.rows("checks", flagged=True)
+    weak = [row["target"] for row in flags if row["check"] == "detectable_effect"]
+    flagged = [row for row in flags if row["check"] != "detectable_effect"]
+    warnings = []
+    if findings.about.get("simulated"):
+        warnings.append(
+            ("Simulated data.", "The effects were planted, and say nothing about real people.")
+        )
+    if flagged:
+        targets = dict.fromkeys(row["target"] for row in flagged)
+        checks = dict.fromkeys(words.check(row["check"]) for row in flagged)
+        warnings.append(
+            (
+                "Read with care.",
+                f"Artefact checks raised a flag for {words.traits(targets, most=SPELLED_OUT)} "
+                f"({listing(checks)}). See “Artefact checks” before you rely on these results.",
+            )
+        )
+    if weak:
+        warnings.append(
+            (
+                "Too few people to rule much out.",
+                "Even the strongest published effect could well have been missed for "
+                f"{words.traits(weak, most=SPELLED_OUT)}.",
+            )
+        )
+    if warnings:
+        yield Items(warnings, "warning")
+
+
+def _scores(findings: Findings, verdicts: Sequence[Row]) -> Iterator[Block]:
+    found = sorted((row for row in verdicts if row["significant"]), key=lambda row: -row["skill"])
+    several = findings["performance"].filter("primary")["model"].n_unique() > 1
+    if len(found) > SPELLED_OUT:
+        yield Text(f"The {SPELLED_OUT} strongest, whose figures being chosen flatters a little:")
+    if found:
+        yield Items([_how_well(row, name_model=several) for row in found[:SPELLED_OUT]])
+    if findings.small:
+        yield Text(
+            "Test folds this small make correlations erratic, so the measure to read is skill: "
+            "the share of the guess's squared error that the model removes, over all held-out "
+            "people. Zero is no better than guessing the average; below zero is worse."
+        )
+    yield Figure(
+        "answer",
+        "How well each trait was predicted in people the model had not seen",
+        "Means over test folds, with 95% intervals that allow for the overlap between training "
+        "sets. Skill is the share of squared error removed, compared with guessing the training "
+        "average. The verdict comes from a test adjusted for the number of traits and the "
+        "intervals are not adjusted, so the two can disagree near zero."
+        + (" Each trait shows its first significant model, else its first." if several else ""),
+        "performance",
+        intervals(findings.verdicts, small=findings.small),
+    )
+
+
+def _how_well(row: Row, *, name_model: bool) -> tuple[str, str]:
+    low, high = (words.whole_percent(row[end]) for end in ("skill_low", "skill_high"))
+    removed = f"{words.whole_percent(row['skill'])} less error than the guess"
+    if row["skill"] < 0.005:
+        removed = "under 1% less error than the guess"
+    if row["lead"] == "skill":
+        text = f"{removed} (95% interval {low} to {high})"
+    else:
+        low, high = words.decimal(row["r_low"]), words.decimal(row["r_high"])
+        text = f"r = {words.decimal(row['r_mean'])} (95% interval {low} to {high}), {removed}"
+    model = f" ({words.model(row['model']).lower()})" if name_model else ""
+    return (
+        f"{words.trait(row['target'])}{model}:",
+        f"{text}, adjusted {words.p_clause(row['p_holm'])}.",
+    )
+
+
+def _tertiles(findings: Findings, *, alone: bool) -> Iterator[Block]:
+    rows = _honest(findings)
+    found = [row for row in rows if row["significant"]]
+    if not alone:
+        outcome = (
+            f"beat the baseline for {words.traits(row['target'] for row in found)}"
+            if found
+            else "did not detectably beat the baseline for any trait"
+        )
+        yield Text(f"A second analysis, which sorts people into low, middle and high, {outcome}.")
+        return
+    shown = found or rows
+    yield Items([_how_often(row) for row in shown[:SPELLED_OUT]])
+    if len(shown) > SPELLED_OUT:
+        yield Text(f"“Tertile classification” gives all {len(rows)} traits.")
+
+
+def _how_often(row: Row) -> tuple[str, str]:
+    low, high = words.change(row["improvement_low"]), words.change(row["improvement_high"])
+    return (
+        f"{words.trait(row['target'])}:",
+        f"{words.percent(row['accuracy'])} correct against {words.percent(row['baseline'])} for "
+        f"the guess, a relative change of {words.change(row['improvement'])} (95% interval {low} "
+        f"to {high}), adjusted {words.p_clause(row['p_holm'])}.",
+    )
+
+
+def _limits(findings: Findings, verdicts: Sequence[Row]) -> Iterator[tuple[str, str]]:
+    found = [row for row in verdicts if row["significant"]]
+    if found:
+        if "performance" in findings:
+            left = words.whole_percent(1 - max(row["skill"] for row in found))
+            error = f"leaves {left} of the differences between people unexplained"
+        else:
+            wrong = words.whole_percent(1 - max(row["accuracy"] for row in found))
+            error = f"puts {wrong} of people in the wrong third"
+        yield (
+            "It is no test for individuals.",
+            f"The best model {error}. These results support research on groups, not decisions "
+            "about a person.",
+        )
+        yield (
+            "It shows no cause.",
+            "Age, occupation or the kind of phone can shape both behaviour and answers.",
+        )
+    if len(found) < len(verdicts):
+        yield "“Not detected” is not “absent”.", _what_could_be_missed(findings)
+    yield (
+        "It may not carry over.",
+        "The figures hold for people, phones and questionnaires like those of this study.",
+    )
+    if findings.rows("tertiles", protocol="leaky"):
+        yield (
+            "Leaky figures are not results.",
+            "They appear below only to show how far choosing features on all the data misleads.",
+        )
+
+
+def _what_could_be_missed(findings: Findings) -> str:
+    sentence = "More people, longer logs or other sensors might reveal a signal."
+    rows = [row for row in findings.rows("check_power") if row["r_detectable"] is not None]
+    if not rows:
+        return sentence
+    best = min(rows, key=lambda row: row["r_detectable"])
+    return (
+        f"This sample needs about r = {words.decimal(best['r_detectable'])} to detect an effect "
+        f"{words.whole_percent(best['power'])} of the time. {sentence}"
+    )

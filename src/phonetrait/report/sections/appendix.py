@@ -1,0 +1,114 @@
+"""Descriptive statistics, notes from the run, and the feature dictionary."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from phonetrait.report import words
+from phonetrait.report.blocks import (
+    PEOPLE,
+    TRAIT,
+    Block,
+    Figure,
+    Items,
+    Search,
+    Text,
+    label,
+    number,
+    table,
+)
+from phonetrait.report.figures import sample
+from phonetrait.report.findings import Findings, distinct, grouped
+
+PAGE = 25
+"""Entries of the dictionary that are shown at a time."""
+
+_STATISTICS = [
+    PEOPLE,
+    *(
+        number(header, name, words.amount)
+        for header, name in (
+            ("Mean", "mean"),
+            ("SD", "sd"),
+            ("Low", "low"),
+            ("Median", "median"),
+            ("High", "high"),
+        )
+    ),
+]
+_ENDS = "Low and high are means of the five most extreme people, so nobody's own value shows."
+
+
+def descriptives(findings: Findings) -> Iterator[Block]:
+    """Describe the traits and some features, as in Appendix A of Mønsted et al."""
+    if "trait_summary" in findings:
+        yield table(
+            "Trait scores",
+            findings["trait_summary"],
+            [TRAIT, *_STATISTICS],
+            note=_ENDS,
+            source="trait_summary",
+        )
+    yield from _distributions(findings, "trait", words.trait)
+    if shown := findings.rows("feature_summary", shown=True):
+        yield table(
+            f"{len(shown)} of the {words.count(findings['feature_summary'].height)} features",
+            shown,
+            [label("Feature", "feature", findings.describe, "prose"), *_STATISTICS],
+            note=_ENDS,
+            source="feature_summary",
+        )
+    yield from _distributions(findings, "feature", findings.describe)
+
+
+def _distributions(findings: Findings, kind: str, name: Callable[[str], str]) -> Iterator[Block]:
+    if "densities" in findings and (curves := findings["densities"].filter(kind=kind)).height:
+        yield Figure(
+            f"{kind}-densities",
+            f"Distributions of the {kind}s",
+            "Kernel density estimates, each on its own scale.",
+            "densities",
+            sample.densities(curves, {key: name(key) for key in distinct(curves, "name")}),
+        )
+    if (
+        "correlations" in findings
+        and (pairs := findings["correlations"].filter(kind=kind)).height > 1
+    ):
+        yield Figure(
+            f"{kind}-correlations",
+            f"Correlations between the {kind}s",
+            "Pearson's r. Columns are numbered as the rows are.",
+            "correlations",
+            sample.correlations(pairs, {key: name(key) for key in distinct(pairs, "first")}),
+        )
+
+
+def notes(findings: Findings) -> Iterator[Block]:
+    """List what was skipped, assumed or changed along the way."""
+    if "notes" not in findings:
+        return
+    for topic, part in grouped(findings["notes"], "topic").items():
+        yield Text(words.sentence_case(topic.replace("_", " ")), "heading")
+        yield Items([("", note) for note in distinct(part, "note")])
+
+
+def dictionary(findings: Findings) -> Iterator[Block]:
+    """Offer every feature for searching; columns that a user's dictionary lacks are left out."""
+    if "dictionary" not in findings:
+        return
+    entries = findings["dictionary"]
+    columns = {
+        "feature": label("Feature", "feature", style="code"),
+        "description": label("Meaning", "description", style="prose"),
+        "unit": label("Unit", "unit"),
+        "class": label("Class", "class", words.behaviour),
+        "day_night": label("Day/night", "day_night", words.yes_no),
+    }
+    filled = [
+        column
+        for name, column in columns.items()
+        if name in entries.columns and (entries[name].cast(pl.String) != "").any()
+    ]
+    whole = table("Feature dictionary", entries, filled, source="dictionary")
+    yield Search(replace(whole, rows=whole.rows[:PAGE]), whole.rows)

@@ -1,0 +1,119 @@
+"""Checks that tell a real result from an artefact."""
+
+from collections.abc import Iterator
+
+from phonetrait.report import words
+from phonetrait.report.blocks import (
+    PEOPLE,
+    TRAIT,
+    Block,
+    Figure,
+    Items,
+    Row,
+    Text,
+    label,
+    number,
+    table,
+)
+from phonetrait.report.figures.performance import learning_curves
+from phonetrait.report.findings import Findings
+
+FLAG = number("Flag", "flagged", words.yes_no)
+MOST_FLAGS = 10
+
+
+def checks(findings: Findings) -> Iterator[Block]:
+    """State what was flagged, and then give the evidence."""
+    if "checks" not in findings:
+        return
+    flagged = findings.rows("checks", flagged=True)
+    yield Text(
+        "A model can succeed for the wrong reason, such as the kind of phone or the amount of "
+        "data. These checks use ridge regression, whichever model was evaluated. "
+        + (
+            f"They raised {words.counted(len(flagged), 'flag')}."
+            if flagged
+            else "They raised no flag, which does not rule out causes that were not recorded."
+        )
+    )
+    if flagged:
+        more = [("", f"The table below has the other {len(flagged) - MOST_FLAGS}.")]
+        shown = [_flag(row) for row in flagged[:MOST_FLAGS]]
+        yield Items(shown + more if len(flagged) > MOST_FLAGS else shown, "warning")
+    columns = [
+        TRAIT,
+        label("Check", "check", _name),
+        label("Finding", "finding", style="prose"),
+        FLAG,
+    ]
+    yield table("All findings", findings["checks"], columns, source="checks", strong="flagged")
+    yield from _evidence(findings)
+    if "learning_curve" in findings:
+        yield Figure(
+            "learning-curve",
+            "Learning curve",
+            "A line still rising at its right end suggests that more people would help. Of more "
+            "than six traits, the six best are named.",
+            "learning_curve",
+            learning_curves(findings["learning_curve"]),
+        )
+
+
+def _name(check: str) -> str:
+    return words.sentence_case(words.check(check))
+
+
+def _flag(row: Row) -> tuple[str, str]:
+    return f"{words.trait(row['target'])}, {words.check(row['check'])}.", row["finding"]
+
+
+def _evidence(findings: Findings) -> Iterator[Block]:
+    if "check_shuffled" in findings:
+        columns = [
+            TRAIT,
+            number("Skill, real", "skill", words.percent),
+            number("Shuffled, mean", "shuffled_skill_mean", words.percent),
+            number("Shuffled, 95th percentile", "shuffled_skill_95", words.percent),
+            number("p", "p", words.p_value),
+            FLAG,
+        ]
+        yield table(
+            "Traits shuffled among the people",
+            findings["check_shuffled"],
+            columns,
+            note="Shuffled traits should score about zero or below; more would point to a leak.",
+            source="check_shuffled",
+            strong="flagged",
+        )
+    if "check_covariates" in findings:
+        columns = [
+            TRAIT,
+            label("Covariate", "covariate", _name),
+            number("Skill alone", "skill_alone", words.percent),
+            number("Holm p", "p_alone_holm", words.p_value),
+            number("Skill with behaviour", "skill_both", words.percent),
+            number("Behaviour adds", "skill_added", words.change),
+            number("p", "p_added", words.p_value),
+            FLAG,
+        ]
+        yield table(
+            "What covariates predict alone, and what behaviour adds to them",
+            findings["check_covariates"],
+            columns,
+            source="check_covariates",
+            strong="flagged",
+        )
+    if "check_power" in findings:
+        columns = [
+            TRAIT,
+            PEOPLE,
+            number("Chance of detection", "power", words.whole_percent),
+            number("Smallest r", "r_detectable"),
+            number("At best", "r_best_case"),
+        ]
+        yield table(
+            "The smallest effect that this sample could detect",
+            findings["check_power"],
+            columns,
+            source="check_power",
+        )

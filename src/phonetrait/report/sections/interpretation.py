@@ -1,0 +1,218 @@
+"""Which behaviours the models rely on: the interpretation of Stachl et al."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from phonetrait.report import words
+from phonetrait.report.blocks import (
+    TRAIT,
+    Block,
+    Column,
+    Figure,
+    Row,
+    Text,
+    label,
+    number,
+    span,
+    table,
+)
+from phonetrait.report.figures import classes, effects
+from phonetrait.report.findings import Findings, distinct, grouped
+
+CLASS = label("Class", "class", words.behaviour)
+TRAITS_A_FIGURE = 4
+_TABLES = (
+    "feature_importance",
+    "top_features",
+    "class_importance",
+    "ale",
+    "class_effects",
+    "class_effects_by_target",
+    "class_search",
+)
+
+
+def interpretation(findings: Findings) -> Iterator[Block]:
+    """Interpret each explained model in turn."""
+    present = [name for name in _TABLES if name in findings]
+    models = list(dict.fromkeys(m for name in present for m in distinct(findings[name], "model")))
+    if models:
+        yield Text(
+            "These results describe what the models use, not what causes a trait. Correlated "
+            "features share their importance, and a large class gains from its size. Treat single "
+            "features as leads for another study."
+        )
+    for model in models:
+        own = {name: findings[name].filter(model=model) for name in present}
+        if "performance" in findings:
+            own["performance"] = findings["performance"].filter(model=model)
+        part = Findings(own, findings.about)
+        if len(models) > 1:
+            yield Text(words.model(model), "heading")
+        yield from _unproven(part)
+        for build in (_top_features, _class_importance, _local_effects, _class_effects, _search):
+            yield from build(part, model)
+
+
+def _unproven(findings: Findings) -> Iterator[Block]:
+    shown = {
+        row["target"] for row in findings.rows("top_features") + findings.rows("class_importance")
+    }
+    missed = [row["target"] for row in findings.rows("performance", significant=False)]
+    if unproven := [target for target in missed if target in shown]:
+        yield Text(
+            f"The model did not detectably beat the baseline for {words.traits(unproven)}, so what "
+            "it relies on there may be noise.",
+            "warning",
+        )
+
+
+def _class_of(row: Row) -> str:
+    return words.behaviour(row["class"]) + (", day/night" if row["day_night"] else "")
+
+
+def _top_features(findings: Findings, model: str) -> Iterator[Block]:
+    if "top_features" not in findings:
+        return
+    columns = [
+        Column(
+            "Trait", lambda row: words.trait(row["target"]) if row["rank"] == 1 else "", "label"
+        ),
+        Column("Feature", lambda row: row["description"] or row["feature"], "prose"),
+        Column("Class", _class_of, "label"),
+        number("Importance", "importance", lambda value: words.decimal(value, 4)),
+        span("95% interval", "low", "high", lambda value: words.decimal(value, 4)),
+        number("ρ", "spearman"),
+    ]
+    yield table(
+        f"The most important features: {words.model(model).lower()}",
+        findings["top_features"],
+        columns,
+        note="Importance is the fall in R² when the feature is shuffled among held-out people. "
+        "The intervals do not allow for picking the largest of many. ρ, the feature's rank "
+        "correlation with the trait, gives the direction. After Table 1 of Stachl et al. (2020).",
+        source="top_features",
+        fold_over=30,
+    )
+
+
+def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
+    if "class_importance" not in findings:
+        return
+    importance = findings["class_importance"]
+    test = "Each class is tested against its own null, with Holm's adjustment within a trait."
+    if "pimp" in importance["test"]:
+        test = (
+            "The p-values are PIMP's, with Holm's adjustment within a trait. PIMP tests whether "
+            "the trait is unrelated to every feature, so it often calls a useless class "
+            "significant when another class predicts."
+        )
+    if "performance" in findings and "feature_importance" in findings:
+        ranked = findings["feature_importance"].join(
+            importance, "target", "semi", maintain_order="left"
+        )
+        yield Figure(
+            f"class-importance-{model}",
+            "Importance of the classes of behaviour",
+            "Panels b and c give shares of the loss from shuffling all features; they need not sum "
+            "to 1, and are left grey where the model has no skill. Day and night overlaps the other "
+            f"classes. Stars mark significant classes. {test} After Figure 2 of Stachl et al. (2020).",
+            "class_importance",
+            classes.overview(findings["performance"], importance, ranked, findings.alpha),
+        )
+    columns = [TRAIT, CLASS]
+    for kind in ("unique", "combined"):
+        columns += [
+            number(kind.capitalize(), kind, words.fine),
+            span("95% interval", f"{kind}_low", f"{kind}_high", words.fine),
+            number("Holm p", f"p_{kind}_holm", words.p_value),
+        ]
+    yield table(
+        "Class importance in units of R²",
+        importance,
+        columns,
+        note=f"Unique is what a class achieves alone; combined is what it adds to the rest. {test}",
+        source="class_importance",
+    )
+
+
+def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
+    if "ale" not in findings:
+        return
+    parts = list(grouped(findings["ale"], "target").values())
+    for page, start in enumerate(range(0, len(parts), TRAITS_A_FIGURE), 1):
+        yield Figure(
+            f"local-effects-{model}-{page}",
+            "Accumulated local effects" + (", continued" if start else " of the top features"),
+            "Each curve shows how the prediction, in the trait's own units, changes with one "
+            "feature. Grey bars show where people lie. Long tails are compressed, so read the "
+            "ticks.",
+            "ale",
+            effects.local_effects(parts[start : start + TRAITS_A_FIGURE]),
+        )
+
+
+def _class_effects(findings: Findings, model: str) -> Iterator[Block]:
+    gain = [
+        CLASS,
+        number("Gain in R²", "effect", words.fine),
+        span("95% interval", "low", "high", words.fine),
+        number("Holm p", "p_holm", words.p_value),
+    ]
+    if "class_effects" in findings:
+        yield Figure(
+            f"class-effects-{model}",
+            "What each class adds, over all combinations of classes",
+            "The model was refitted on every combination. The mixed model of Stachl et al. (2020) "
+            "treats folds as independent although they share people, so rely on the wider interval.",
+            "class_effects",
+            classes.effects(findings["class_effects"]),
+        )
+        mixed = span("Mixed model's interval", "mixed_low", "mixed_high", words.fine)
+        yield table(
+            "Class effects",
+            findings["class_effects"],
+            [label("Averaged over", "level", words.level), *gain, mixed],
+            source="class_effects",
+        )
+    if "class_effects_by_target" in findings:
+        yield table(
+            "Class effects for each trait",
+            findings["class_effects_by_target"],
+            [TRAIT, *gain],
+            source="class_effects_by_target",
+        )
+
+
+def _search(findings: Findings, model: str) -> Iterator[Block]:
+    if "class_search" not in findings:
+        return
+    search = findings["class_search"]
+    yield Figure(
+        f"search-paths-{model}",
+        "The order in which a forward search adds classes",
+        "In each resample, the class that helps most is added until none helps. A bar's width is "
+        "the share of resamples that took that path; it lies under the step that it follows. "
+        "White space is searches that had stopped.",
+        "class_search",
+        classes.search_paths(search),
+    )
+    columns = [
+        TRAIT,
+        label("Path", "path", lambda path: " → ".join(map(_step, path.split(" > "))), "prose"),
+        number("Resamples", "share", words.whole_percent),
+        number("R² in the search", "r2_search", words.fine),
+        number("R² on the rest", "r2_rest", words.fine),
+    ]
+    yield table(
+        "Paths taken by at least a tenth of the searches",
+        search.filter(pl.col("share") >= 0.1),
+        columns,
+        note="R² in the search is optimistic, because the path was chosen by it.",
+        source="class_search",
+    )
+
+
+def _step(name: str) -> str:
+    return "No class helped" if name == "none" else words.behaviour(name)

@@ -1,0 +1,289 @@
+"""A methods text, written from the settings that were used and from what really ran."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from phonetrait.core.errors import listing
+from phonetrait.report import words
+from phonetrait.report.blocks import Block, Items, Text
+from phonetrait.report.findings import Findings, distinct, grouped
+from phonetrait.report.references import cited_in
+from phonetrait.report.sections.performance import TESTS
+
+_PROPER_NAMES = {
+    "aware": "AWARE",
+    "beiwe": "Beiwe",
+    "radar": "RADAR-base",
+    "studentlife": "StudentLife",
+    "copenhagen": "Copenhagen Networks Study",
+    "spotify": "Spotify",
+    "python": "Python",
+    "bfi44": "BFI-44",
+    "bfi2": "BFI-2",
+    "bfi2s": "BFI-2-S",
+    "bfi2xs": "BFI-2-XS",
+    "bfi10": "BFI-10",
+    "tipi": "TIPI",
+    "miniipip": "Mini-IPIP",
+    "ipip50": "IPIP-50",
+    "ipipneo120": "IPIP-NEO-120",
+}
+
+
+def methods(findings: Findings) -> Iterator[Block]:
+    """Give the text and its references."""
+    paragraphs = _paragraphs(findings)
+    yield Text("This text is also in methods.txt, to adapt for a manuscript.", "note")
+    yield from map(Text, paragraphs)
+    if references := cited_in(" ".join(paragraphs)):
+        yield Text("References", "heading")
+        yield Items([("", reference) for reference in references], "references")
+
+
+def as_text(findings: Findings) -> str:
+    """Return the same as plain text."""
+    paragraphs = _paragraphs(findings)
+    references = cited_in(" ".join(paragraphs))
+    return "\n\n".join([*paragraphs, *(["References"] if references else []), *references]) + "\n"
+
+
+def _paragraphs(findings: Findings) -> list[str]:
+    parts = (_data, _prediction, _interpretation, _tertiles, _closing)
+    return [text for part in parts if (text := " ".join(part(findings)))]
+
+
+def _all(items: Iterable[object], last: str = "and") -> str:
+    """List items in full: a methods text may leave none out."""
+    names = (f"{item:g}" if isinstance(item, float) else item for item in items)
+    return listing(names, most=10_000, last=last)
+
+
+def _named(name: str) -> str:
+    return _PROPER_NAMES.get(name, name)
+
+
+def _cross_validation(folds: int, repeats: int) -> str:
+    return f"{folds}-fold cross-validation" + (f" repeated {repeats} times" if repeats > 1 else "")
+
+
+def _data(findings: Findings) -> Iterator[str]:
+    about = findings.about
+    if about.get("simulated"):
+        yield "All data were simulated."
+    if about.get("people") and about.get("features"):
+        features = words.counted(about["features"], "behavioural feature")
+        yield f"We analysed {features} of {words.people(about['people'])}."
+    if about.get("formats"):
+        formats = _all(map(_named, about["formats"]))
+        yield (
+            f"Features were computed from phone logs in the {formats} format, on each person's "
+            "local clock and over observed days only."
+        )
+    if extraction := findings.settings("features"):
+        yield f"Night ran from {extraction['night_start'][:5]} to {extraction['night_end'][:5]}."
+    if rules := list(_inclusion_rules(findings)):
+        yield f"To be included, people needed {_all(rules)}."
+    if "reliability" in findings and (scoring := findings.settings("traits")):
+        instrument = about.get("instrument")
+        yield (
+            f"Traits were scored {f'on the {_named(instrument)}' if instrument else 'by a custom key'} "
+            f"as item means, where at least {words.whole_percent(scoring['min_answered'])} of a "
+            "scale's items were answered."
+        )
+
+
+def _inclusion_rules(findings: Findings) -> Iterator[str]:
+    rules = findings.settings("inclusion")
+    if not rules or not findings.about.get("formats"):
+        return
+    logged = {row["stream"] for row in findings.rows("coverage_summary") if row["people"]}
+
+    def applied(stream: str) -> bool:
+        return stream in logged or not rules["only_recorded"]
+
+    if rules["min_days"]:
+        yield f"at least {words.counted(rules['min_days'], 'observed day')}"
+    for stream, least in rules["min_events"].items():
+        if least and applied(stream):
+            yield f"at least {words.counted(least, 'record')} of {stream}"
+    yield from (f"a log of {stream}" for stream in rules["require"] if applied(stream))
+    if rules["min_friends"]:
+        condition = " (if the study recorded friends)" if rules["only_recorded"] else ""
+        yield f"at least {words.counted(rules['min_friends'], 'friend')}{condition}"
+
+
+def _prediction(findings: Findings) -> Iterator[str]:
+    settings = findings.settings("models")
+    if "performance" not in findings or "protocol" not in findings or not settings:
+        return
+    ran = findings.rows("protocol")[0]
+    grouping = f", never splitting a {settings['groups']}" if settings["groups"] else ""
+    yield (
+        f"Following Stachl et al. (2020), we predicted {words.counted(findings.verdicts.height, 'trait')} "
+        f"in {_cross_validation(ran['folds'], ran['repeats'])}{grouping}, against a baseline that "
+        "predicts the training mean. All filtering, imputation, scaling and tuning used training "
+        "rows only."
+    )
+    yield _filters(settings["preparation"])
+    yield from _learners(settings)
+    yield (
+        "We report Pearson's r and R² within test folds, and skill, 1 − SSE(model) / "
+        "SSE(baseline) over all held-out rows, with variance-corrected 95% intervals (Nadeau & "
+        "Bengio, 2003)."
+    )
+    scored = findings["performance"].filter(pl.col("model") != "baseline")
+    for test, rows in grouped(scored, "test").items():
+        models = _all(words.model(name).lower() for name in distinct(rows, "model"))
+        detail = f"{words.count(ran['permutations'])} shuffles, on the first repeat's folds, "
+        yield (
+            f"We compared the {models} with the baseline by {TESTS[test]} "
+            f"({detail if test == 'permutation' else ''}one-sided)."
+        )
+    primary = settings["primary"]
+    family = f" of the primary model, the {words.model(primary).lower()}" if primary else ""
+    yield (
+        f"A trait counted as predicted if its skill was above zero and p ≤ {words.short(findings.alpha)} "
+        f"after adjustment (Holm, 1979) over {words.counted(int(scored['primary'].sum()), 'test')}"
+        f"{family}."
+    )
+
+
+def _filters(preparation: Mapping[str, Any]) -> str:
+    reasons = ["constant or nearly so" if preparation["near_zero_variance"] else "constant"]
+    if preparation["max_missing"] < 1:
+        reasons.append(
+            f"missing for over {words.whole_percent(preparation['max_missing'])} of people"
+        )
+    if preparation["max_correlation"]:
+        reasons.append(
+            f"correlated above {words.decimal(preparation['max_correlation'])} with another"
+        )
+    return f"Features were dropped if {', or '.join(reasons)}."
+
+
+def _learners(settings: Mapping[str, Any]) -> Iterator[str]:
+    models, forest, net = set(settings["models"]), settings["forest"], settings["net"]
+    if models & {"ridge", "blend"}:
+        yield (
+            "Ridge regression was fitted to the features' ranks, with missing values at the middle "
+            "rank and penalties averaged by their marginal likelihood."
+        )
+    if models & {"forest", "blend"}:
+        tried = forest["mtry"] or "the square root of the number of"
+        shape = f"trying {tried} features at each split, with a node size of {forest['node_size']}"
+        if forest["tune"]:
+            shape = (
+                "with the features tried at each split and the node size tuned by inner "
+                f"{forest['inner_folds']}-fold cross-validation"
+            )
+        yield (
+            f"The random forest (Breiman, 2001) grew {words.counted(forest['trees'], 'tree')} on "
+            f"median-imputed features, {shape}."
+        )
+    if "net" in models:
+        clipped = f"standardised features clipped at ±{settings['preparation']['clip']:g} SD"
+        yield (
+            f"The elastic net (Zou & Hastie, 2005) used {'ranks' if net['ranks'] else clipped}; "
+            f"its mixing ({_all(net['mixings'], 'or')}) and penalty (a path of {net['penalties']}) "
+            f"were chosen by inner {net['inner_folds']}-fold cross-validation."
+        )
+    if "blend" in models:
+        yield (
+            "The blend averaged ridge regression, the forest and a ridge regression on the traits' "
+            "principal components."
+        )
+
+
+def _interpretation(findings: Findings) -> Iterator[str]:
+    settings = findings.settings("explain")
+    if not settings:
+        return
+    if "top_features" in findings:
+        chosen = "chosen" if settings["targets"] else "significantly predicted"
+        yield (
+            f"For the {chosen} traits, we measured importance by shuffling each feature "
+            f"{words.counted(settings['shuffles'], 'time')} among held-out people "
+            f"({_ran(findings, 'importance')})."
+        )
+    if "ale" in findings:
+        yield (
+            f"Accumulated local effects (Apley & Zhu, 2020) of the top {settings['top']} features "
+            f"used up to {settings['ale_intervals']} quantile intervals."
+        )
+    if "class_importance" in findings:
+        test = "against each class's own null hypothesis"
+        if settings["class_test"] == "pimp":
+            test = (
+                f"by PIMP (Altmann et al., 2010) with {settings['pimp_permutations']} permutations"
+            )
+        yield (
+            f"The unique and combined importance of classes of behaviour (Au et al., 2022) was "
+            f"tested {test}, with adjustment within each trait (Holm, 1979)."
+        )
+    if "class_effects" in findings:
+        yield (
+            "Class effects are mean gains in R² over refits on all combinations of classes "
+            f"({_ran(findings, 'subsets')})."
+        )
+    if "class_search" in findings:
+        yield (
+            f"A greedy forward search over classes ran on {settings['search_resamples']} random "
+            f"halves of the people, until no class added more than {settings['search_gain']:g} to R²."
+        )
+
+
+def _ran(findings: Findings, analysis: str) -> str:
+    return "; ".join(
+        f"{words.model(row['model']).lower()}, {_cross_validation(row['folds'], row['repeats'])}"
+        for row in findings.rows("explain_protocol", analysis=analysis)
+    )
+
+
+def _tertiles(findings: Findings) -> Iterator[str]:
+    settings = findings.settings("tertiles")
+    if "tertiles" in findings and settings:
+        whose = {"sample": "whole sample", "training": "training set", "test": "test set"}
+        yield (
+            "Following Mønsted et al. (2018), a support vector machine with a radial kernel "
+            "classified each trait's tertiles from the features most correlated with it, in "
+            f"{_cross_validation(settings['folds'], settings['repeats'])}. Cut points, "
+            f"the number of features ({_all(settings['features'], 'or')}), C "
+            f"({_all(settings['c'], 'or')}) and γ ({_all(settings['gamma'], 'or')}) were learned "
+            f"within training sets, the last three by inner {settings['inner_folds']}-fold "
+            "cross-validation. Improvement is accuracy divided by that of always guessing the "
+            f"commonest tertile of the {whose[settings['baseline']]}, minus 1. It was tested by the "
+            "one-sided variance-corrected t test (Nadeau & Bengio, 2003) with adjustment over "
+            "traits (Holm, 1979). A leaky protocol that selects on all data was run only to "
+            "demonstrate overfitting."
+        )
+        if settings["permutations"]:
+            yield f"A permutation test repeated the honest protocol {settings['permutations']} times."
+    if "projections" in findings and (settings := findings.settings("projections")):
+        names = [name for name in distinct(findings["projections"], "method") if name != "big_five"]
+        yield (
+            f"Up to {words.counted(settings['components'], 'component')} of the items from each of "
+            f"these reductions were fitted within training sets and classified by tertile (Mønsted "
+            f"et al., 2018): {'; '.join(words.reduction(name).lower() for name in names)}."
+        )
+
+
+def _closing(findings: Findings) -> Iterator[str]:
+    if shuffled := findings.rows("check_shuffled"):
+        covariates = dict.fromkeys(row["covariate"] for row in findings.rows("check_covariates"))
+        names = [words.check(name) for name in covariates if name != "all_covariates"]
+        yield (
+            f"As checks with ridge regression, we shuffled each trait {shuffled[0]['shuffles']} times"
+            + (f" and compared behaviour with models of {_all(names)} alone." if names else ".")
+        )
+    if "performance" in findings or "tertiles" in findings:
+        yield (
+            "For context we used Stachl et al. (2020), Mønsted et al. (2018) and the meta-analysis "
+            "of Marengo et al. (2023)."
+        )
+    about = findings.about
+    if versions := about.get("versions"):
+        yield f"We used {_all(f'{_named(name)} {number}' for name, number in versions.items())}."
+    if about.get("seed") is not None:
+        yield f"The random seed was {about['seed']}."

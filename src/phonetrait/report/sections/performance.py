@@ -1,0 +1,204 @@
+"""Cross-validated performance in full, and beside published results."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from phonetrait.report import words
+from phonetrait.report.blocks import (
+    MODEL,
+    PEOPLE,
+    TRAIT,
+    Block,
+    Column,
+    Figure,
+    Row,
+    Table,
+    Text,
+    Writer,
+    label,
+    number,
+    span,
+    table,
+)
+from phonetrait.report.figures.performance import fold_boxes
+from phonetrait.report.findings import Findings, distinct, grouped
+
+TESTS = {
+    "permutation": "a permutation test of the whole pipeline",
+    "corrected_t_r2": "the variance-corrected t test on R²",
+    "corrected_t_squared_error": "the variance-corrected t test on squared errors",
+}
+_NOT_BASELINE = pl.col("model") != "baseline"
+
+# Stachl's median r (forest), Marengo's pooled r, and Mønsted's improvement without leakage.
+_PUBLISHED = {
+    "O": (0.29, ".23 to .25", 0.034),
+    "C": (0.31, ".23 to .25", -0.012),
+    "E": (0.37, ".35", 0.356),
+    "A": (0.05, ".23 to .25", 0.0),
+    "N": (None, ".23 to .25", -0.008),
+}
+
+
+def performance(findings: Findings) -> Iterator[Block]:
+    """Give every model's scores."""
+    if "performance" not in findings:
+        return
+    yield Text(
+        "Every score comes from people who were held out while the model was prepared, tuned and "
+        "fitted. The baseline guesses the training set's average for everyone."
+    )
+    yield from performance_tables(findings)
+    if "folds" in findings:
+        noise = " With folds this small, the spread is mostly noise." if findings.small else ""
+        yield Figure(
+            "performance",
+            "Performance in each test fold",
+            "Symbols are medians, boxes span the middle half of the folds and whiskers the middle "
+            f"95%. Predicted traits are in bold. After Figure 1 of Stachl et al. (2020).{noise}",
+            "folds",
+            fold_boxes(findings["folds"].filter(_NOT_BASELINE), findings.verdicts),
+        )
+    yield _further_measures(findings)
+    if "comparisons" in findings:
+        yield _comparisons(findings)
+
+
+def performance_tables(findings: Findings) -> Iterator[Table]:
+    """Make the main table of each model; a small study's has skill before r."""
+    r = [number("Mean r", "r_mean"), span("95% interval", "r_low", "r_high")]
+    skill = [
+        number("Skill", "skill", words.percent),
+        span("95% interval", "skill_low", "skill_high", words.whole_percent),
+    ]
+    columns = [
+        TRAIT,
+        PEOPLE,
+        *([*skill, *r] if findings.small else [*r, *skill]),
+        number("p", "p", words.p_value),
+        number("Holm p", "p_holm", words.p_value),
+        Column("Verdict", verdict, "word"),
+    ]
+    for model, rows in grouped(findings["performance"].filter(_NOT_BASELINE), "model").items():
+        tests = " or ".join(TESTS[test] for test in distinct(rows, "test"))
+        note = (
+            "Skill is 1 − SSE(model) / SSE(baseline) over all held-out rows. "
+            f"One-sided p from {tests}. "
+        )
+        if rows["primary"].any():
+            level = words.short(findings.alpha)
+            note += f"“Predicted” needs Holm p ≤ {level} and skill above zero."
+        else:
+            note += "Another model was named in advance as primary, so this one gets no verdict."
+        yield table(
+            f"Performance: {words.model(model).lower()}",
+            rows,
+            columns,
+            note=note,
+            source="performance",
+            strong="significant",
+            fold_over=None if rows["primary"].any() else 16,
+        )
+
+
+def verdict(row: Row) -> str:
+    """Put a test's outcome into words."""
+    if row["significant"] is None:
+        return words.MISSING
+    return "Predicted" if row["significant"] else "Not detected"
+
+
+def _further_measures(findings: Findings) -> Table:
+    rows = findings["performance"]
+    columns = [
+        TRAIT,
+        MODEL,
+        number("Median r", "r_median"),
+        number("SD of r", "r_sd"),
+        number("Mean R²", "r2_mean", words.fine),
+        number("Median R²", "r2_median", words.fine),
+        number("RMSE", "rmse", words.amount),
+    ]
+    note = (
+        "R² uses each test fold's own mean, so even the baseline scores below zero. The SD over "
+        "folds is no standard error."
+    )
+    if rows["r_disattenuated"].is_not_null().any():
+        columns.append(number("Corrected r", "r_disattenuated"))
+        note += " Corrected r is the median r over the square root of the scale's reliability."
+    if rows.filter(_NOT_BASELINE)["constant_folds"].sum():
+        columns.append(number("Constant folds", "constant_folds", words.count))
+        note += " In a constant fold, the model gave everyone the same score."
+    return table(
+        "The measures of Stachl et al. (2020)", rows, columns, note=note, source="performance"
+    )
+
+
+def _comparisons(findings: Findings) -> Table:
+    columns = [
+        TRAIT,
+        MODEL,
+        label("Against", "other", words.model),
+        label("Measure", "measure", lambda name: "R²" if name == "r2" else "Skill"),
+        number("Difference", "difference", words.fine),
+        span("95% interval", "low", "high", words.fine),
+        number("Holm p", "p_holm", words.p_value),
+    ]
+    return table(
+        "Models compared on the same folds",
+        findings["comparisons"],
+        columns,
+        note="Two-sided, variance-corrected t tests.",
+        source="comparisons",
+        strong="significant",
+    )
+
+
+def context(findings: Findings) -> Iterator[Block]:
+    """Set the study beside the two papers and the meta-analysis."""
+    if "performance" not in findings and "tertiles" not in findings:
+        return
+    yield Text(
+        "Published associations are small to moderate, and strongest for extraversion. Samples, "
+        "questionnaires and sensors differ, so these figures are context and not targets. A "
+        "result far above them, especially from a small sample, deserves a second look."
+    )
+    rows: dict[str, dict[str, Any]] = {
+        target: {"target": target, "stachl": stachl, "marengo": marengo, "monsted": monsted}
+        for target, (stachl, marengo, monsted) in _PUBLISHED.items()
+    }
+    r = [
+        number("Stachl et al., r", "stachl"),
+        Column("Marengo et al., r", lambda row: row["marengo"]),
+    ]
+    gain = [number("Mønsted et al., improvement", "monsted", words.change)]
+    if "performance" in findings:
+        r[:0] = _own("This study, r", findings.verdicts, "r_median", words.decimal)
+    if "tertiles" in findings:
+        honest = findings["tertiles"].filter(protocol="honest")
+        gain[:0] = _own("This study, improvement", honest, "improvement", words.change)
+    yield table(
+        "Published results for the Big Five",
+        rows.values(),
+        [label("Trait", "target", _either_pole), *r, *gain],
+        note="Stachl et al. (2020): median r of a random forest, 624 people; emotional stability "
+        "was not significant. Marengo et al. (2023): meta-analysis of 21 studies. Mønsted et al. "
+        "(2018): relative gain in accuracy on tertiles without leakage, 636 people. This study's "
+        "r is also a median over folds, and is given whether or not it was significant.",
+    )
+
+
+def _either_pole(target: str) -> str:
+    return "Neuroticism or emotional stability" if target == "N" else words.trait(target)
+
+
+def _own(header: str, frame: pl.DataFrame, name: str, write: Writer) -> list[Column]:
+    """Return a column of this study's figures, if it has any of the Big Five."""
+    own = {
+        "N" if target == "ES" else target: value for target, value in frame["target", name].rows()
+    }
+    if not own.keys() & _PUBLISHED.keys():
+        return []
+    return [Column(header, lambda row: write(own.get(row["target"])))]
