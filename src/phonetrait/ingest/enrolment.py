@@ -1,0 +1,79 @@
+"""Joining what the side tables say of people to those met in the logs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import polars as pl
+
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.people import match_ids
+from phonetrait.core.tables.table import shown
+from phonetrait.ingest.roster import Person, Roster
+from phonetrait.ingest.side_tables import SideTables
+from phonetrait.ingest.zones import no_zone
+
+
+def enrol(roster: Roster, tables: SideTables) -> None:
+    """Complete every person, and stop if someone's identity or time zone is in doubt."""
+    if roster.strangers and not roster.people:
+        raise InputError(
+            "No device in the logs is in the device table. The logs have "
+            f"{listing(map(shown, sorted(roster.strangers)), most=3)}."
+        )
+    _refuse_split_people(roster.people)
+    for person, one in _matched(roster, tables.people):
+        facts = dict(tables.people[person])
+        one.timezone = facts.pop("timezone", one.timezone)
+        one.start, one.end = facts.pop("start", one.start), facts.pop("end", one.end)
+        one.facts |= facts
+    for person, one in _matched(roster, tables.moves):
+        one.moves, one.moves_are_logged = tables.moves[person], False
+    for one in roster.people:
+        if not one.has_clock:
+            one.start = one.end = None
+    lost = [
+        one.id
+        for one in roster.people
+        if one.has_clock and one.read.total() and not (one.timezone or one.moves or one.has_offsets)
+    ]
+    if lost:
+        raise no_zone(listing(map(shown, sorted(lost))))
+
+
+def _matched(roster: Roster, ids: Iterable[str]) -> Iterator[tuple[str, Person]]:
+    """Pair a table's IDs with people. Someone who is only in the table joins the study."""
+    wanted = list(ids)
+    match = match_ids(wanted, roster.ids)
+    roster.notes.update(dict.fromkeys((None, f"People table: {note}") for note in match.notes))
+    for person in wanted:
+        number = roster.number(match.mapping.get(person, person))
+        if number is not None:
+            yield person, roster.people[number]
+
+
+def _refuse_split_people(people: Sequence[Person]) -> None:
+    """Stop if one stream says `007` and another `7`, which would make two halves of one person."""
+    streams = sorted({stream for one in people for stream in one.read})
+    for stream in streams:
+        inside = [one.id for one in people if stream in one.read]
+        outside = {one.id: one for one in people if one.read and stream not in one.read}
+        known = {one.id: one for one in people}
+        for ours, theirs in match_ids(inside, outside).respelled.items():
+            if not known[ours].read.keys() & outside[theirs].read.keys():
+                raise InputError(
+                    f"{stream} has the ID {shown(ours)}, but {min(outside[theirs].read)} has "
+                    f"{shown(theirs)}. If they are one person, spell the ID alike, or map both to "
+                    "one person in a table given as devices under [logs]."
+                )
+
+
+def describe_people(people: Sequence[Person]) -> pl.DataFrame:
+    """Return `person, has_clock`, and a column for each fact that is known of anyone."""
+    columns = [
+        pl.Series("person", [one.id for one in people], dtype=pl.String),
+        pl.Series("has_clock", [one.has_clock for one in people], dtype=pl.Boolean),
+    ]
+    for name in sorted({name for one in people for name in one.facts} - {"person", "has_clock"}):
+        values = [one.facts.get(name) for one in people]
+        is_text = any(isinstance(value, str) for value in values)
+        columns.append(pl.Series(name, values, pl.String if is_text else pl.Float64, strict=False))
+    return pl.DataFrame(columns)

@@ -1,0 +1,1 @@
+"""One reader for each platform: it recognises its files and translates them to plain streams."""

@@ -1,0 +1,118 @@
+"""Spotify's streaming history, short or extended, with one folder or zip for each person."""
+
+import json
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from phonetrait.core.errors import InputError
+from phonetrait.core.streams import AUDIO_ATTRIBUTES
+from phonetrait.core.tables.numbers import to_numbers
+from phonetrait.core.tables.table import numbered
+from phonetrait.core.tables.text import MEGABYTE
+from phonetrait.ingest.chunks import Chunk, header, read_chunks
+from phonetrait.ingest.files import LogFile
+from phonetrait.ingest.intake import Intake
+from phonetrait.ingest.readers.base import Reader
+from phonetrait.ingest.settings import ColumnMap
+from phonetrait.ingest.times import parse_times
+
+LARGEST_HISTORY = 64 * MEGABYTE
+"""Spotify cuts a history into files of about 12 MB."""
+
+_HISTORY = re.compile(r"(StreamingHistory(_music_)?\d|Streaming_History_Audio|endsong).*\.json")
+_SPOTIFYS_FOLDERS = re.compile(r"MyData|my_spotify_data.*|Spotify (Account Data|Extended .*)")
+_FIELDS = {
+    "endTime": "ts",
+    "msPlayed": "ms_played",
+    "trackName": "master_metadata_track_name",
+    "artistName": "master_metadata_album_artist_name",
+    "albumName": "master_metadata_album_album_name",
+}
+"""Each field of the short history, and its name in the extended one."""
+
+_FORM = ColumnMap(
+    columns={
+        "duration": ("msPlayed",),
+        "track": ("trackName",),
+        "artist": ("artistName",),
+        "album": ("albumName",),
+    },
+    time_unit="ms",
+    duration_unit="ms",
+)
+
+
+def _is_history(file: LogFile) -> bool:
+    return _HISTORY.fullmatch(file.parts[-1]) is not None
+
+
+def _claim(files: Sequence[LogFile]) -> list[LogFile]:
+    histories = list(filter(_is_history, files))
+    if not histories:
+        return []
+    tables = [file for file in files if re.search("audio|feature", file.stem, re.IGNORECASE)]
+    return histories + [file for file in tables if header(file) >= {"energy", "valence"}][:1]
+
+
+def _person(file: LogFile, intake: Intake) -> str:
+    top = intake.source.path
+    folders = [name.removesuffix(".zip") for name in (*top.parts, *file.parts[:-1])]
+    own = [name for name in folders if name != file.name and not _SPOTIFYS_FOLDERS.fullmatch(name)]
+    return own[-1]
+
+
+def _plays(file: LogFile) -> Chunk:
+    content = bytearray()
+    with file.open() as stream:
+        while block := stream.read(MEGABYTE):
+            content += block
+            if len(content) > LARGEST_HISTORY:
+                raise InputError(
+                    f"{file.name} is larger than {LARGEST_HISTORY // MEGABYTE} MB, the limit for "
+                    "one file of a history. Use the files as Spotify sent them."
+                )
+    try:
+        plays = json.loads(content)
+        columns = {
+            name: [_text(play.get(name, play.get(extended))) for play in plays]
+            for name, extended in _FIELDS.items()
+        }
+        frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    except (ValueError, RecursionError, TypeError, AttributeError) as error:
+        place = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(
+            f"{file.name}{place}: this is no complete JSON list of plays. Use the file as Spotify "
+            "sent it."
+        ) from None
+    return Chunk(file.name, frame, numbered(1, frame.height), "play", files=(file,))
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _read(files: Sequence[LogFile], intake: Intake) -> None:
+    for file in files:
+        if not _is_history(file):
+            for chunk in read_chunks([file], expect=AUDIO_ATTRIBUTES):
+                intake.tables.add_audio(chunk)
+            continue
+        plays = _plays(file)
+        played = to_numbers(plays, "msPlayed")
+        # Spotify stamps the end of a play, in UTC.
+        ends = parse_times(plays, "endTime", ColumnMap(utc=True), "auto")["time"]
+        intake.events(
+            "music",
+            plays.with_columns(time=ends - played.fill_null(0)),
+            _FORM,
+            person=plays.by_file([_person(file, intake)]),
+            aside={
+                "no song (a podcast or the like)": pl.col("trackName").is_null(),
+                "not played": played == 0,
+            },
+        )
+
+
+SPOTIFY = Reader("spotify", _claim, _read)

@@ -1,0 +1,84 @@
+"""Which reader takes which files of an export, and which files nobody takes."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.streams import STREAMS
+from phonetrait.ingest.files import LogFile
+from phonetrait.ingest.readers.bandicoot import BANDICOOT
+from phonetrait.ingest.readers.base import Reader
+from phonetrait.ingest.readers.copenhagen import COPENHAGEN
+from phonetrait.ingest.readers.plain import PLAIN, is_side_table, mapped_reader
+from phonetrait.ingest.readers.spotify import SPOTIFY
+from phonetrait.ingest.readers.studentlife import STUDENTLIFE
+from phonetrait.ingest.settings import SourceSettings
+from phonetrait.ingest.translation import check_map
+
+READERS = (STUDENTLIFE, SPOTIFY, COPENHAGEN, BANDICOOT, PLAIN)
+"""In the order in which they claim files: first those that go by paths alone, last the plain one."""
+
+
+def claims(files: Sequence[LogFile], source: SourceSettings) -> list[tuple[Reader, list[LogFile]]]:
+    """Share out the files; several formats in one export pool. Tables about people come first."""
+    for stream, form in source.maps.items():
+        check_map(stream, form)
+    mapped = [mapped_reader(stream, form) for stream, form in source.maps.items() if form.file]
+    # One table may hold several streams, so column maps do not take files from each other.
+    found = [(reader, reader.claim(files)) for reader in mapped]
+    for reader in READERS:
+        if source.format in ("auto", reader.name):
+            taken = {file for _, claimed in found for file in claimed}
+            left = [file for file in files if file not in taken and not is_side_table(file)]
+            if claimed := reader.claim(left):
+                found.append((reader, claimed))
+    if found and (about_people := list(filter(is_side_table, files))):
+        found.insert(0, (Reader("", PLAIN.claim, PLAIN.read), about_people))
+    return found
+
+
+def recognise(
+    files: Sequence[LogFile], source: SourceSettings
+) -> list[tuple[Reader, list[LogFile]]]:
+    """Return what `claims` finds, or stop with what the export holds."""
+    if found := claims(files, source):
+        return found
+    if not files:
+        raise InputError(f"{source.path} is empty. Give the folder or zip that holds the logs.")
+    names = [reader.name for reader in READERS if source.format in ("auto", reader.name)]
+    raise InputError(
+        f"{source.path.name} holds no logs in the format {listing(names, last='or')}. Found: "
+        f"{listing(summarise_unused(files, ()))}.\nPlain logs are files named after their stream "
+        f"({listing(STREAMS, most=5)}), such as calls.csv, with the columns person and time. "
+        "Describe any other table under [logs.calls] and the like in study.toml."
+    )
+
+
+def summarise_unused(
+    files: Sequence[LogFile],
+    used: Sequence[LogFile],
+    exclude: Callable[[str], bool] = lambda _: False,
+) -> list[str]:
+    """Name the unused files. Wholly unused folders are named once, however many people have one."""
+    taken = set(used)
+    in_use = {file.name.rpartition("/")[0] for file in used}
+    while not in_use >= (parents := {folder.rpartition("/")[0] for folder in in_use} | {""}):
+        in_use |= parents
+    entries: Counter[str] = Counter()
+    for file in files:
+        if file not in taken:
+            parts = file.name.split("/")
+            depth = next(
+                (i for i in range(1, len(parts)) if "/".join(parts[:i]) not in in_use), len(parts)
+            )
+            entries[parts[depth - 1] + "/" * (depth < len(parts))] += 1
+    return [
+        name
+        if count == 1 and not name.endswith("/")
+        else f"{name} ({count:,} file{'s' * (count > 1)})"
+        for name, count in sorted(entries.items())
+        if not any(
+            map(exclude, {name.rstrip("/"), name.split(".")[0], *re.split(r"[\W_]+", name)} - {""})
+        )
+    ]

@@ -1,0 +1,72 @@
+"""Who is in a study, and all that is learned of them while their logs are read."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from phonetrait.core.logs import AUDIT_SCHEMA
+
+NOTES_SCHEMA = pl.Schema({"person": pl.String(), "stream": pl.String(), "note": pl.String()})
+
+
+@dataclass
+class Person:
+    """What is known of one person besides their events."""
+
+    id: str
+    timezone: str | None = None
+    start: dt.date | None = None
+    end: dt.date | None = None
+    has_clock: bool = True
+    has_offsets: bool = False
+
+    moves: list[tuple[int, str]] = field(default_factory=list)
+    """From each time (ms, UTC) on, the person is in that zone."""
+
+    moves_are_logged: bool = True
+    """The phone wrote `moves`, so the first one also tells where the person was before it."""
+
+    facts: dict[str, Any] = field(default_factory=dict)
+    unrecorded: set[tuple[str, str]] = field(default_factory=set)
+
+    observed: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """By stream, the first and last instant (ms, UTC) of a span known to be observed."""
+
+    read: Counter[str] = field(default_factory=Counter)
+    aside: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+@dataclass
+class Roster:
+    """The people met so far, numbered in the order they were met."""
+
+    exclude: Callable[[str], bool]
+    ids: list[str] = field(default_factory=list)
+    people: list[Person] = field(default_factory=list)
+
+    strangers: dict[str, Person] = field(default_factory=dict)
+    """IDs that are no person of the study, such as unlisted devices; all their rows are audited."""
+
+    notes: dict[tuple[str | None, str], None] = field(default_factory=dict)
+    _numbers: dict[str, int | None] = field(default_factory=dict)
+
+    def number(self, person: str, new: Callable[[str], Person] = Person) -> int | None:
+        """Return a person's number, adding them if they are new; None if they are excluded."""
+        if person not in self._numbers:
+            if self.exclude(person):
+                self._numbers[person] = None
+            else:
+                self._numbers[person] = len(self.ids)
+                self.ids.append(person)
+                self.people.append(new(person))
+        return self._numbers[person]
+
+
+def audit_of(people: list[Person]) -> pl.DataFrame:
+    """List the rows that were set aside while reading."""
+    rows = [(one.id, *why, count) for one in people for why, count in one.aside.items()]
+    return pl.DataFrame(rows, schema=AUDIT_SCHEMA, orient="row")

@@ -1,0 +1,220 @@
+"""Where the logs are, how to read them, and who has enough of them."""
+
+import datetime as dt
+import re
+import zoneinfo
+from functools import cache
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
+
+from phonetrait.core.errors import suggestion
+from phonetrait.core.settings import InputPath, Names, Settings, split_names
+
+Format: TypeAlias = Literal[
+    "auto", "plain", "aware", "beiwe", "radar", "studentlife", "copenhagen", "bandicoot", "spotify"
+]
+StreamName: TypeAlias = Literal[
+    "calls",
+    "texts",
+    "screen",
+    "apps",
+    "locations",
+    "bluetooth",
+    "wifi",
+    "battery",
+    "music",
+    "media",
+    "system",
+    "contacts",
+    "idle",
+]
+DateOrder: TypeAlias = Literal["auto", "dmy", "mdy"]
+
+_OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    # `localtime` is the machine's own zone, which is never used.
+    return {name.lower(): name for name in zoneinfo.available_timezones() - {"localtime"}}
+
+
+def zone_name(text: str) -> str:
+    """Return a zone as its IANA name or as an offset such as `+05:30`; raise ValueError if none."""
+    text = text.strip()
+    if offset := _OFFSET.fullmatch(text):
+        return f"{offset[1]}{int(offset[2]):02}:{offset[3] or '00'}"
+    if name := _zone_names().get(text.lower().replace(" ", "_")):
+        return name
+    hint = suggestion(text, sorted(_zone_names().values()))
+    raise ValueError(f'"{text}" is not a time zone.{hint or " Give a name such as Europe/Berlin."}')
+
+
+def _one_or_more(value: object) -> object:
+    return (value,) if isinstance(value, str) else value
+
+
+def _as_moment(value: object) -> object:
+    if isinstance(value, dt.date) and not isinstance(value, dt.datetime):
+        return dt.datetime.combine(value, dt.time())
+    return value
+
+
+Zone = Annotated[str, AfterValidator(zone_name)]
+Alternatives = Annotated[tuple[str, ...], BeforeValidator(_one_or_more)]
+
+
+class ColumnMap(Settings):
+    """How the columns and codes of a table translate to one plain stream."""
+
+    file: Alternatives = ()
+    """Files that hold this stream: names or patterns such as "phone/calls_*.csv"."""
+
+    columns: dict[str, Alternatives] = Field(default_factory=dict)
+    """Plain column = your column, where they differ. Of several names, the first found is used."""
+
+    values: dict[str, str] = Field(default_factory=dict)
+    """Your code = plain value, such as "1" = "incoming". The value "skip" sets its rows aside."""
+
+    fixed: dict[str, str] = Field(default_factory=dict)
+    """Plain column = the value that it has on every row, such as direction = "outgoing"."""
+
+    person_from: Literal["column", "file", "folder"] = "column"
+    """Where the person's ID is: in a column, the file's name, or the name of its folder."""
+
+    time_unit: Literal["auto", "s", "ms", "us", "ns"] = "auto"
+    """Unit of times that are numbers. "auto" tells them apart by size."""
+
+    time_format: str | None = None
+    """Layout of unusual text times, such as "%d%b%Y:%H:%M:%S"."""
+
+    utc: bool = False
+    """Text times with no offset are UTC, not the person's wall clock."""
+
+    relative: bool = False
+    """Times count from the start of the study (in seconds, unless `time_unit` says otherwise)."""
+
+    duration_unit: Literal["s", "ms", "min"] = "s"
+    """Unit of `duration` and `ringing`."""
+
+    unrecorded: Names = ()
+    """Values or columns that the logger cannot record, such as "missed" or "unlock"."""
+
+
+class SourceSettings(Settings):
+    """One export."""
+
+    path: InputPath
+    """The folder, zip or file that holds the logs."""
+
+    format: Format = "auto"
+    """The platform that wrote them. "auto" recognises it."""
+
+    timezone: Zone | None = None
+    """Zone of everyone for whom nothing more exact is known, such as "Europe/Berlin"."""
+
+    start: Annotated[dt.datetime, BeforeValidator(_as_moment)] | None = None
+    """First day of the study. For logs in relative time, the date and hour of time 0."""
+
+    end: dt.date | None = None
+    """Last day of the study."""
+
+    date_order: DateOrder = "auto"
+    """How to read 01/02/2024: day first ("dmy") or month first ("mdy")."""
+
+    devices: InputPath | None = None
+    """Table of `device, person`, where the logs name phones and not people."""
+
+    prefix: str = ""
+    """Put before every ID of this export, to keep it apart from the same IDs in another."""
+
+    calls: ColumnMap | None = None
+    """Column map for calls."""
+    texts: ColumnMap | None = None
+    """Column map for text messages."""
+    screen: ColumnMap | None = None
+    """Column map for screen events."""
+    apps: ColumnMap | None = None
+    """Column map for app starts."""
+    locations: ColumnMap | None = None
+    """Column map for location fixes."""
+    bluetooth: ColumnMap | None = None
+    """Column map for Bluetooth."""
+    wifi: ColumnMap | None = None
+    """Column map for Wi-Fi."""
+    battery: ColumnMap | None = None
+    """Column map for battery level and charging."""
+    music: ColumnMap | None = None
+    """Column map for songs played."""
+    media: ColumnMap | None = None
+    """Column map for photos and videos taken."""
+    system: ColumnMap | None = None
+    """Column map for boots, flight mode and installs."""
+    contacts: ColumnMap | None = None
+    """Column map for the address book."""
+    idle: ColumnMap | None = None
+    """Column map for long spells with the phone locked."""
+
+    @property
+    def maps(self) -> dict[str, ColumnMap]:
+        """The column maps that are given, by stream."""
+        return {name: value for name, value in self if isinstance(value, ColumnMap)}
+
+    @model_validator(mode="after")
+    def _start_precedes_end(self) -> Self:
+        if self.start and self.end and self.start.date() > self.end:
+            raise ValueError(f"start ({self.start.date()}) is after end ({self.end}).")
+        return self
+
+
+class LogSettings(SourceSettings):
+    """The logs of a study: one export, and any others that pool with it."""
+
+    people: InputPath | None = None
+    """Table of `person` and any of `timezone, start, end, os, friends` and covariates."""
+
+    timezones: InputPath | None = None
+    """Table of `person, time, timezone`: from that time on, the person is in that zone."""
+
+    bluetooth_addresses: InputPath | None = None
+    """Table of `person, address`: the Bluetooth addresses of the participants' own phones."""
+
+    audio_features: InputPath | None = None
+    """Table of `track`, optionally `artist`, and audio attributes such as `energy`."""
+
+    max_accuracy: float = Field(default=1000, gt=0)
+    """Location fixes that are less accurate than this many metres are set aside."""
+
+    sources: tuple[SourceSettings, ...] = ()
+    """Further exports. They take this one's time zone and date order unless they have their own."""
+
+
+class InclusionSettings(Settings):
+    """Who has enough data to be analysed."""
+
+    min_days: NonNegativeInt = 7
+    """Fewest days on which any stream is observed."""
+
+    min_events: dict[StreamName, NonNegativeInt] = Field(default_factory=dict)
+    """Fewest events by stream, such as { calls = 5, texts = 10 }."""
+
+    min_friends: NonNegativeInt = 0
+    """Fewest friends in the people table."""
+
+    require: Annotated[tuple[StreamName, ...], BeforeValidator(split_names)] = ()
+    """Streams that must have been logged for a person."""
+
+    only_recorded: bool = False
+    """Skip a rule about a stream, or about friends, that the study has for nobody."""
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "stachl2020": {"min_days": 15, "require": ("apps",), "only_recorded": True},
+    "monsted2018": {
+        "min_days": 0,
+        "min_events": {"texts": 10, "calls": 5, "locations": 100},
+        "min_friends": 1,
+        "only_recorded": True,
+    },
+}

@@ -1,0 +1,239 @@
+"""Reading a study's logs once into files on disk, and cleaning them a batch of people at a time."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.logs import Logs
+from phonetrait.core.streams import STREAMS
+from phonetrait.core.work import SERIAL, Runner
+from phonetrait.ingest.cleaning import Batch
+from phonetrait.ingest.enrolment import describe_people, enrol
+from phonetrait.ingest.files import open_export
+from phonetrait.ingest.intake import Intake, Staging
+from phonetrait.ingest.recognition import recognise, summarise_unused
+from phonetrait.ingest.roster import Person, Roster
+from phonetrait.ingest.settings import LogSettings, SourceSettings
+from phonetrait.ingest.side_tables import SideTables
+from phonetrait.ingest.spill import Lane, Part, Spill, ranks
+
+BATCH_EVENTS = 1_000_000
+BATCH_PEOPLE = 1000
+NO_EVENTS = ("empty probe", "radio switched off", "skipped by the value map")
+"""Audit reasons that say that a row never was an event, so that no rule removed one."""
+
+
+@dataclass(frozen=True)
+class StagedLogs:
+    """A study's logs, read and on disk. It holds no event, so it is cheap to send to workers."""
+
+    people: tuple[str, ...]
+    """Every ID, sorted. A batch is a range of them."""
+
+    apps: pl.DataFrame
+    """`app, people`: how many people have each app in their logs."""
+
+    streams: tuple[str, ...]
+    formats: tuple[str, ...]
+
+    unused: tuple[str, ...]
+    """Files and folders that were found but not read. Their names may hold IDs."""
+
+    folder: Path
+    parts: tuple[Part, ...]
+    bounds: tuple[int, ...]
+    persons: tuple[Person, ...]
+    strangers: tuple[Person, ...]
+    described: pl.DataFrame
+    positions: pl.Series
+    """For each person as staged rows number them, their position in `people`."""
+
+    notes: tuple[tuple[str | None, str], ...]
+    max_accuracy: float
+
+    @property
+    def batches(self) -> int:
+        """The number of batches."""
+        return len(self.bounds) - 1
+
+
+def stage_logs(
+    settings: LogSettings,
+    folder: Path,
+    *,
+    exclude: Callable[[str], bool] | None = None,
+    runner: Runner = SERIAL,
+    batch_events: int | None = BATCH_EVENTS,
+) -> StagedLogs:
+    """Read every source once into `folder`, which the caller removes when it is done.
+
+    Args:
+        settings: The logs and how to read them.
+        folder: Where the staged rows go.
+        exclude: Tells which IDs to leave out. Nothing of them is staged, counted or audited.
+        runner: Is told what is being read.
+        batch_events: About how many events make a batch; None makes one batch of everyone.
+    """
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    roster = Roster(exclude or (lambda _: False))
+    staging = Staging(roster, Spill(folder, roster.ids), SideTables.of(settings))
+    formats, unused = _read_sources(settings, staging, runner)
+    staging.spill.flush()
+    everyone = [*roster.people, *roster.strangers.values()]
+    if not any(one.read.total() for one in everyone):
+        raise InputError(
+            f"{settings.path.name} holds no events. Check that the export is complete."
+        )
+    enrol(roster, staging.tables)
+
+    words = list(staging.codebook.words)
+    pl.DataFrame({"word": pl.Series(words, dtype=pl.String), "rank": ranks(words)}).write_ipc(
+        folder / "words.arrow"
+    )
+    (folder / "audio.arrow").unlink(missing_ok=True)
+    if staging.tables.audio is not None:
+        staging.tables.audio.write_ipc(folder / "audio.arrow")
+    positions = ranks(roster.ids)
+    order = np.argsort(positions)
+    persons = tuple(roster.people[number] for number in order)
+    bounds = _bounds(staging.spill.events()[order].tolist(), batch_events)
+    return StagedLogs(
+        people=tuple(one.id for one in persons),
+        apps=_app_users(staging.app_users, words),
+        streams=tuple(name for name in STREAMS if any(name in one.read for one in everyone)),
+        formats=tuple(dict.fromkeys(filter(None, formats))),
+        unused=tuple(unused),
+        folder=folder,
+        parts=staging.spill.parts(bounds),
+        bounds=bounds,
+        persons=persons,
+        strangers=tuple(roster.strangers.values()),
+        described=describe_people(persons),
+        positions=pl.Series(positions),
+        notes=tuple(roster.notes),
+        max_accuracy=settings.max_accuracy,
+    )
+
+
+def _sources(settings: LogSettings) -> list[SourceSettings]:
+    further = [
+        source.model_copy(
+            update={
+                name: getattr(settings, name)
+                for name in ("timezone", "date_order")
+                if getattr(source, name) in (None, "auto")
+            }
+        )
+        for source in settings.sources
+    ]
+    return [settings, *further]
+
+
+def _read_sources(
+    settings: LogSettings, staging: Staging, runner: Runner
+) -> tuple[list[str], list[str]]:
+    formats, unused = [], []
+    sources = _sources(settings)
+    named = {value for source in sources for _, value in source if isinstance(value, Path)}
+    with ExitStack() as stack:
+        # Every source is recognised before any is read, so that a wrong path stops us at once.
+        exports = []
+        for source in sources:
+            files = stack.enter_context(open_export(source.path))
+            elsewhere = {str(path) for path in named - {source.path}}
+            files = [file for file in files if file.location not in elsewhere]
+            exports.append((source, files, recognise(files, source)))
+        for source, files, claims in exports:
+            for reader, claimed in claims:
+                runner.announce(
+                    f"Reading {len(claimed):,} {reader.name} file(s) in {source.path.name}"
+                )
+                reader.read(claimed, Intake(source, staging, reader.timezone))
+                formats.append(reader.name)
+            used = [file for _, claimed in claims for file in claimed]
+            unused += summarise_unused(files, used, staging.roster.exclude)
+    return formats, unused
+
+
+def _bounds(events: Sequence[int], batch_events: int | None) -> tuple[int, ...]:
+    """Cut the sorted people into batches."""
+    bounds, held = [0], 0
+    for position, count in enumerate(events if batch_events else ()):
+        if held >= (batch_events or 0) or position - bounds[-1] >= BATCH_PEOPLE:
+            bounds.append(position)
+            held = 0
+        held += count
+    return (*bounds, len(events))
+
+
+def _app_users(pairs: Iterable[pl.DataFrame], words: Sequence[str]) -> pl.DataFrame:
+    distinct = pl.concat([pl.DataFrame(schema={"app": pl.Int64}), *pairs]).unique()
+    users = distinct.group_by(pl.col("app") // 2**32).agg(people=pl.len().cast(pl.Int64))
+    return users.with_columns(app=pl.Series(words, dtype=pl.String).gather(users["app"])).sort(
+        "app"
+    )
+
+
+def load_batch(staged: StagedLogs, index: int) -> Logs:
+    """Clean the logs of one batch of people. What concerns no one person comes with batch 0."""
+    first, end = staged.bounds[index], staged.bounds[index + 1]
+    words = pl.read_ipc((staged.folder / "words.arrow").read_bytes())
+    audio = staged.folder / "audio.arrow"
+    pieces: dict[Lane, list[pl.DataFrame]] = {}
+    for part in staged.parts:
+        if (rows := part.read(index)) is not None:
+            pieces.setdefault(part.lane, []).append(rows)
+    lanes = {}
+    for lane in list(pieces):
+        rows = pl.concat(pieces.pop(lane), how="diagonal_relaxed", rechunk=True)
+        columns = STREAMS[lane.stream].columns
+        lanes[lane] = rows.with_columns(
+            *(
+                words["rank"].gather(rows[name]).alias(name)
+                for name in rows.columns
+                if columns.get(name) == pl.String
+            ),
+            person=(staged.positions - first).gather(rows["person"]),
+        )
+    batch = Batch(
+        people=staged.persons[first:end],
+        strangers=() if index else staged.strangers,
+        described=staged.described[first:end],
+        words=words.sort("rank")["word"],
+        audio=pl.read_ipc(audio.read_bytes()) if audio.exists() else None,
+        max_accuracy=staged.max_accuracy,
+        notes=[] if index else [(None, *note) for note in staged.notes],
+    )
+    return batch.clean(lanes)
+
+
+def read_logs(settings: LogSettings, *, exclude: Callable[[str], bool] | None = None) -> Logs:
+    """Read and clean everyone's logs at once, in memory."""
+    with tempfile.TemporaryDirectory(prefix="phonetrait-") as folder:
+        logs = load_batch(stage_logs(settings, Path(folder), exclude=exclude, batch_events=None), 0)
+    check_totals(logs.counts, logs.audit)
+    return logs
+
+
+def check_totals(counts: pl.DataFrame, audit: pl.DataFrame) -> None:
+    """Given the tables of all batches, stop if a stream had events and none is left."""
+    totals = counts.group_by("stream").agg(pl.col("read", "kept").sum()).sort("stream")
+    for stream, read, kept in totals.iter_rows():
+        reasons = audit.filter(pl.col("stream") == stream).group_by("reason").agg(pl.sum("rows"))
+        if read != kept + reasons["rows"].sum():
+            raise AssertionError(f"rows of {stream} were lost or counted twice")
+        causes = reasons.filter(~pl.col("reason").is_in(NO_EVENTS))
+        if not kept and causes.height:
+            ordered = causes.sort("rows", "reason", descending=True).iter_rows()
+            raise InputError(
+                f"None of the {read:,} rows of {stream} is left: "
+                f"{listing(f'{rows:,} set aside as {reason!r}' for reason, rows in ordered)}. "
+                "Check the times, the start and end dates and the IDs, or remove this stream's "
+                "files to go on without it."
+            )

@@ -1,0 +1,1 @@
+"""What `init` writes under [logs] for an export."""

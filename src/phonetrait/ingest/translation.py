@@ -1,0 +1,213 @@
+"""From a table's own columns and codes to those of a plain stream."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.streams import HASH, NUMBER, STREAMS, Stream
+from phonetrait.core.tables.numbers import MISSING, to_numbers, without_missing
+from phonetrait.core.tables.table import Table, fold, shown
+from phonetrait.ingest.factors import factorize_column
+from phonetrait.ingest.settings import ColumnMap
+
+SKIP = "skip"
+OTHER_NAMES: Mapping[str, tuple[str, ...]] = {
+    "person": ("participant_id", "person_id", "user", "user_id", "subject", "uid"),
+    "time": ("timestamp", "datetime"),
+    "latitude": ("lat",),
+    "longitude": ("lon", "lng"),
+}
+"""Names that are taken for a plain column where the table has none of the plain name."""
+
+_OTHER_SPELLINGS = {
+    "in": "incoming",
+    "received": "incoming",
+    "out": "outgoing",
+    "sent": "outgoing",
+    "unlocked": "unlock",
+    "locked": "lock",
+}
+_TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+_NOBODY = (*MISSING, "unknown", "private", "anonymous", "restricted", "-1", "-2", "-3")
+_SECONDS = {"s": 1.0, "ms": 1e-3, "min": 60.0}
+
+
+@dataclass
+class Codebook:
+    """Stands in for text in staged rows: keyed hashes for identities, numbers for other text."""
+
+    key: bytes = field(default_factory=lambda: os.urandom(32), repr=False)
+    words: dict[str, int] = field(default_factory=dict)
+
+    def hashes(self, identities: pl.Series) -> pl.Series:
+        """Hash numbers and addresses, whatever their spacing; a withheld number is null."""
+        text = pl.col("text")
+        is_number = text.str.contains(r"^\+?[\d(][\d ()/-]{5,}$")
+        is_address = text.str.contains(r"^(?:[[:xdigit:]]{2}[:-]){5}[[:xdigit:]]{2}$")
+        spelled = identities.to_frame("text").select(
+            pl.when(is_address)
+            .then(text.str.to_lowercase().str.replace_all("-", ":"))
+            .when(is_number)
+            .then(text.str.replace_all(r"[ ()/+-]", ""))
+            .when(~text.str.to_lowercase().is_in(_NOBODY))
+            .then(text)
+        )
+        keyed = hashlib.blake2s(key=self.key, digest_size=8)
+
+        def hashed(identity: bytes) -> int:
+            state = keyed.copy()
+            state.update(identity)
+            return int.from_bytes(state.digest())
+
+        encoded = spelled.to_series().cast(pl.Binary).to_list()
+        return pl.Series([hashed(each) if each else None for each in encoded], dtype=HASH)
+
+    def numbers(self, texts: pl.Series) -> pl.Series:
+        """Give each text its position in `words`."""
+        words = self.words
+        positions = [text and words.setdefault(text, len(words)) for text in texts.to_list()]
+        return pl.Series(positions, dtype=pl.UInt32)
+
+
+def source_names(form: ColumnMap, column: str) -> tuple[str, ...]:
+    """Return the names under which a plain column is looked for."""
+    return form.columns.get(column) or (column, *OTHER_NAMES.get(column, ()))
+
+
+def check_map(name: str, form: ColumnMap) -> None:
+    """Refuse a user's column map that names a column or value that the stream lacks."""
+    stream = STREAMS[name]
+    known = ["person", "time", *stream.columns]
+    for column in (*form.columns, *form.fixed):
+        if column not in known:
+            raise InputError(
+                f"[logs.{name}]: {shown(column)} is no column of {name}; those are "
+                f"{listing(known, most=20)}. The plain name goes on the left."
+            )
+    values = [value for dtype in stream.columns.values() for value in _categories(dtype)]
+    for value in form.values.values():
+        if value not in (*values, SKIP):
+            raise InputError(
+                f"[logs.{name}.values]: {shown(value)} is not {listing([*values, SKIP], last='or')}"
+                f".{suggestion(value, values)} Your own code goes on the left."
+            )
+    for what in form.unrecorded:
+        if what not in (*values, *stream.optional):
+            raise InputError(
+                f"[logs.{name}]: unrecorded holds {shown(what)}; expected "
+                f"{listing([*values, *stream.optional], last='or', most=20)}."
+            )
+
+
+def _categories(dtype: pl.DataType) -> list[str]:
+    return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else []
+
+
+def require(table: Table, stream: str, column: str, form: ColumnMap) -> str:
+    """Find the source of a plain column, or say how to name it."""
+    try:
+        return table.require(*source_names(form, column))
+    except InputError as error:
+        raise InputError(
+            f'{error}\nName the right column under [logs.{stream}.columns]: {column} = "...".'
+        ) from None
+
+
+@dataclass(frozen=True)
+class Translation:
+    """One chunk's way into one stream."""
+
+    table: Table
+    stream: Stream
+    form: ColumnMap
+    codebook: Codebook
+    unknown: str | None
+    """The audit reason for codes that the value map lacks; None stops at them."""
+
+    def run(self, strict: bool) -> tuple[list[pl.Series], dict[str, pl.Series]]:
+        """Return the stream's columns that the table has, and the rows to set aside by reason.
+
+        With `strict`, a column that the map names must be there even if it is optional.
+        """
+        columns: list[pl.Series] = []
+        aside: dict[str, pl.Series] = {}
+        for name, dtype in self.stream.columns.items():
+            if name in self.stream.required or (strict and name in self.form.columns):
+                source: str | None = require(self.table, self.stream.name, name, self.form)
+            else:
+                source = self.table.find(*source_names(self.form, name))
+            if source is not None:
+                columns.append(self._column(name, source, dtype, aside).alias(name))
+                if name in self.stream.required and columns[-1].has_nulls():
+                    aside[f"no {name}"] = columns[-1].is_null()
+        if not columns:
+            require(self.table, self.stream.name, next(iter(self.stream.columns)), self.form)
+        return columns, aside
+
+    def _column(
+        self, name: str, source: str, dtype: pl.DataType, aside: dict[str, pl.Series]
+    ) -> pl.Series:
+        if dtype == NUMBER:
+            return self._numbers(name, source)
+        codes, values = factorize_column(self.table, source)
+        if dtype == HASH:
+            if (is_off := values.str.to_lowercase() == "disabled").any() and name != "contact":
+                aside["radio switched off"] = is_off.gather(codes)
+            return self.codebook.hashes(values).gather(codes)
+        if dtype == pl.String:
+            return self.codebook.numbers(values).gather(codes)
+        return self._coded(source, codes, without_missing(values), dtype, aside)
+
+    def _numbers(self, name: str, source: str) -> pl.Series:
+        cells = self.table.frame[source]
+        if isinstance(cells.dtype, pl.Duration):
+            return cells.dt.total_milliseconds() / 1000
+        if name == "explicit" and cells.dtype == pl.String:
+            return cells.str.to_lowercase().replace_strict(_TRUTHS, default=None).cast(NUMBER)
+        numbers = to_numbers(self.table, source)
+        if name in ("duration", "ringing") and self.form.duration_unit != "s":
+            return numbers * _SECONDS[self.form.duration_unit]
+        return numbers
+
+    def _coded(
+        self,
+        source: str,
+        codes: pl.Series,
+        values: pl.Series,
+        dtype: pl.DataType,
+        aside: dict[str, pl.Series],
+    ) -> pl.Series:
+        meanings: dict[str, str | bool] = dict(_TRUTHS)
+        if legal := _categories(dtype):
+            meanings = {code: value for code, value in _OTHER_SPELLINGS.items() if value in legal}
+            meanings |= {_code(value): value for value in legal}
+            meanings |= {_code(code): value for code, value in self.form.values.items()}
+        found = [value and meanings.get(_code(value)) for value in values.to_list()]
+        is_unknown = values.is_not_null() & pl.Series([m is None for m in found], dtype=pl.Boolean)
+        if is_unknown.any():
+            rows = is_unknown.gather(codes)
+            if self.unknown is None:
+                raise self._unknown_code(source, rows.arg_max() or 0, legal or ["true", "false"])
+            aside[self.unknown] = rows
+        if SKIP in found:
+            aside["skipped by the value map"] = pl.Series([m == SKIP for m in found]).gather(codes)
+        return pl.Series([None if m == SKIP else m for m in found], dtype=dtype).gather(codes)
+
+    def _unknown_code(self, source: str, row: int, legal: list[str]) -> InputError:
+        return InputError(
+            f"{self.table.place(row)}: {source} is {shown(self.table.text(source)[row])}; expected "
+            f"{listing(legal, last='or')}.\n"
+            f"Map it under [logs.{self.stream.name}.values] in study.toml."
+        )
+
+
+def _code(text: str) -> str:
+    """Make spellings of one code equal: `Flight on` and `flight_on`, `1.0` and `1`, not `-1`."""
+    try:
+        return repr(float(text))
+    except ValueError:
+        return fold(text) or text
