@@ -1,1 +1,42 @@
 """What `init` writes under [logs] for an export."""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from phonetrait.core.errors import listing
+from phonetrait.ingest.files import open_export
+from phonetrait.ingest.recognition import claims, summarise_unused
+from phonetrait.ingest.settings import LogSettings
+
+Suggestions: TypeAlias = dict[str, tuple[Any, str]]
+"""For each key, its value and a comment. A value of None is for the user to decide."""
+
+_ZONE_NEEDED = (
+    'Where the participants live, such as "Europe/Berlin". Needed unless the logs or the people '
+    "table give everyone's zone."
+)
+
+
+def suggest_logs(path: Path) -> Suggestions:
+    """Propose [logs] settings from the names and headers of an export's files."""
+    settings = LogSettings(path=path)
+    with open_export(settings.path) as files:
+        found = claims(files, settings)
+        unused = summarise_unused(files, [file for _, claimed in found for file in claimed])
+    readers = [reader for reader, _ in found if reader.name]
+    leftovers = f" Not used: {listing(unused)}." if unused else ""
+    if not readers:
+        advice = "No known format was found. Describe each table under [logs.calls] and the like."
+        return {"path": (settings.path, advice + leftovers), "timezone": (None, _ZONE_NEEDED)}
+    names = [reader.name for reader in readers]
+    suggestions: Suggestions = {
+        "path": (settings.path, f"Recognised as {listing(names)}.{leftovers}"),
+        "format": (names[0] if len(names) == 1 else "auto", "The platform that wrote the logs."),
+    }
+    if zone := next((reader.timezone for reader in readers if reader.timezone), None):
+        suggestions["timezone"] = (zone, "Where this study took place.")
+    else:
+        suggestions["timezone"] = (None, _ZONE_NEEDED)
+    for reader in readers:
+        suggestions |= {key: (None, comment) for key, comment in reader.advice.items()}
+    return suggestions
