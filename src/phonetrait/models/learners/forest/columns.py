@@ -1,11 +1,13 @@
 """The training table, sorted once for every tree and every target."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats, Indices
+from phonetrait.models.learners.forest.compiling import Integers, bare_kernel, plain
+
+_COLUMNS_A_STRIP = 64
 
 
 class SortedColumns(NamedTuple):
@@ -17,12 +19,12 @@ class SortedColumns(NamedTuple):
     `2 * column + 1` downwards from the largest.
     """
 
-    levels_by_row: NDArray[Any]
-    levels_by_column: NDArray[Any]
+    levels_by_row: Integers
+    levels_by_column: Integers
     level_counts: Indices
     run_starts: Indices
-    run_rows: NDArray[Any]
-    run_steps: NDArray[Any]
+    run_rows: Integers
+    run_steps: Integers
     """For each entry of `run_rows`, the number of levels between it and its run's extreme."""
 
 
@@ -30,28 +32,42 @@ def sort_columns(x: Floats) -> SortedColumns:
     """Sort a table that has no missing value."""
     rows, columns = x.shape
     small = np.uint16 if rows <= 2**16 else np.uint32
-    levels = np.empty((columns, rows), small)
-    level_counts = np.empty(columns, np.intp)
-    run_rows: list[NDArray[Any]] = []
-    run_steps: list[NDArray[Any]] = []
-    for column, values in enumerate(x.T):
-        order = np.argsort(values).astype(small)
-        ordered = values[order]
-        level = np.zeros(rows, small)
-        np.cumsum(ordered[1:] != ordered[:-1], out=level[1:])
-        levels[column, order] = level
-        ties = np.bincount(level)
-        level_counts[column] = len(ties)
-        commonest = ties.argmax()
-        below = ties[:commonest].sum()
-        above = below + ties[commonest]
-        run_rows += [order[:below], order[above:][::-1]]
-        run_steps += [level[:below], level[-1] - level[above:][::-1]]
-    return SortedColumns(
-        levels_by_row=np.ascontiguousarray(levels.T),
-        levels_by_column=levels,
-        level_counts=level_counts,
-        run_starts=np.cumsum([0, *map(len, run_rows)], dtype=np.intp),
-        run_rows=np.concatenate(run_rows or [np.empty(0, small)]),
-        run_steps=np.concatenate(run_steps or [np.empty(0, small)]),
+    table = SortedColumns(
+        levels_by_row=np.empty((rows, columns), small),
+        levels_by_column=np.empty((columns, rows), small),
+        level_counts=np.empty(columns, np.intp),
+        run_starts=np.zeros(2 * columns + 1, np.intp),
+        run_rows=np.empty(x.size, small),
+        run_steps=np.empty(x.size, small),
     )
+    for first in range(0, columns, _COLUMNS_A_STRIP):
+        strip = plain(x[:, first : first + _COLUMNS_A_STRIP].T)
+        _enter_columns(strip, np.argsort(strip, axis=1), first, table)
+    table.levels_by_row[:] = table.levels_by_column.T
+    return table
+
+
+@bare_kernel
+def _enter_columns(strip: Floats, orders: Indices, first: int, table: SortedColumns) -> None:
+    """Fill in the levels and runs of the columns from `first` on, one a row of `strip`."""
+    for column in range(first, first + len(strip)):
+        values, order = strip[column - first], orders[column - first]
+        levels = table.levels_by_column[column]
+        level = tied_from = commonest_from = commonest_to = 0
+        for place, row in enumerate(order):
+            if values[row] != values[order[tied_from]]:
+                level, tied_from = level + 1, place
+            levels[row] = level
+            if place + 1 - tied_from > commonest_to - commonest_from:
+                commonest_from, commonest_to = tied_from, place + 1
+        table.level_counts[column] = level + 1
+        entry = table.run_starts[2 * column]
+        for place in range(commonest_from):
+            table.run_rows[entry], table.run_steps[entry] = order[place], levels[order[place]]
+            entry += 1
+        table.run_starts[2 * column + 1] = entry
+        for place in range(len(order) - 1, commonest_to - 1, -1):
+            row = order[place]
+            table.run_rows[entry], table.run_steps[entry] = row, level - levels[row]
+            entry += 1
+        table.run_starts[2 * column + 2] = entry

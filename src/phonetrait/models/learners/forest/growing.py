@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phonetrait.core.dataset import Floats
-from phonetrait.core.kernels import kernel
 from phonetrait.models.learners.forest.columns import SortedColumns
-from phonetrait.models.learners.forest.splits import Integers, Scratch, best_cut, scratch_for
+from phonetrait.models.learners.forest.compiling import Integer, Integers, bare_kernel, plain
+from phonetrait.models.learners.forest.splits import Scratch, best_cut, scratch_for
 
 NODE = np.dtype(
     [("threshold", "f8"), ("mean", "f8"), ("column", "i4"), ("left", "i4"), ("size", "i4")],
@@ -51,20 +51,19 @@ def grow(
         columns=np.arange(columns, dtype=np.uint32),
         pending=np.zeros((rows + 1, 3), np.int64),
     )
-    x, y = np.require(x, np.float64, "CW"), np.require(y, np.float64, "CW")
+    x, y = plain(x), plain(y)
     scratch = scratch_for(rows)
     batch = min(trees, max(1, _ROWS_A_BATCH // rows))
-    room = np.empty(batch * 2 * rows, NODE)
     counts = np.zeros(trees, np.int64)
     parts = []
     for first in range(0, trees, batch):
-        batch_counts = counts[first : first + batch]
+        batch_counts, room = counts[first : first + batch], np.empty(batch * 2 * rows, NODE)
         _grow_trees(x, table, y, mtry, node_size, sample, scratch, room, batch_counts)
-        parts.append(room[: batch_counts.sum()].view(np.uint8).copy())
+        parts.append(room[: batch_counts.sum()].view(np.uint8))
     return Trees(np.concatenate(parts).view(NODE), np.cumsum(counts) - counts)
 
 
-@kernel
+@bare_kernel
 def _grow_trees(
     x: Floats,
     table: SortedColumns,
@@ -91,7 +90,8 @@ def _grow_trees(
             node["column"], node["left"], node["threshold"] = -1, 0, 0.0
             if size <= node_size or not varies:
                 continue
-            candidates = _draw_candidates(sample.columns, mtry, sample.random)
+            _draw_candidates(sample.columns, mtry, sample.random)
+            candidates = sample.columns[:mtry]
             column, level = best_cut(table, y, sample.draws, rows, size, mean, candidates, scratch)
             if column < 0:
                 continue
@@ -104,7 +104,7 @@ def _grow_trees(
         counts[tree] = used - root
 
 
-@kernel
+@bare_kernel
 def _random_below(state: Integers, limit: int) -> int:
     """Draw from SplitMix64 (Steele, Lea and Flood 2014), which is the same on every machine."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
@@ -114,7 +114,7 @@ def _random_below(state: Integers, limit: int) -> int:
     return int(np.int64((bits >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32)))
 
 
-@kernel
+@bare_kernel
 def _bootstrap(sample: _Sample) -> int:
     """Draw as many rows as there are, with replacement; return how many are distinct."""
     draws = sample.draws
@@ -129,16 +129,15 @@ def _bootstrap(sample: _Sample) -> int:
     return distinct
 
 
-@kernel
-def _draw_candidates(columns: Integers, count: int, random: Integers) -> Integers:
+@bare_kernel
+def _draw_candidates(columns: Integers, count: int, random: Integers) -> None:
     """Shuffle a sample without replacement to the front of `columns`."""
     for place in range(count):
         other = np.uintp(place + _random_below(random, len(columns) - place))
         columns[place], columns[other] = columns[other], columns[place]
-    return columns[:count]
 
 
-@kernel
+@bare_kernel
 def _summarise(y: Floats, draws: Integers, rows: Integers) -> tuple[int, float, bool]:
     """Return a node's number of draws, their mean, and whether they differ."""
     first = y[rows[0]]
@@ -150,23 +149,22 @@ def _summarise(y: Floats, draws: Integers, rows: Integers) -> tuple[int, float, 
     return size, first + total / size, varies
 
 
-@kernel
+@bare_kernel
 def _partition(
-    x: Floats, levels: Integers, column: int, cut: int, rows: Integers
+    x: Floats, levels: Integers, column: Integer, cut: Integer, rows: Integers
 ) -> tuple[int, float]:
     """Move the rows up to level `cut` to the front; return their number and the threshold."""
-    left = 0
-    below, above, row_below, row_above = -1, len(x), rows[0], rows[0]
+    # A key orders rows by level and ends in the row, so extremes need no branch to find.
+    left, below, above = 0, 0, len(x) << 32
     for place in range(len(rows)):
         row = rows[place]
-        level = np.intp(levels[column, row])
-        if below < level <= cut:
-            below, row_below = level, row
-        if cut < level < above:
-            above, row_above = level, row
+        key = int(np.int64(levels[column, row]) << 32 | row)
+        goes_left = levels[column, row] <= cut
+        below = max(below, key if goes_left else 0)
+        above = min(above, len(x) << 32 if goes_left else key)
         rows[place], rows[np.uintp(left)] = rows[np.uintp(left)], row
-        left += level <= cut
-    low, high = x[row_below, column], x[row_above, column]
+        left += goes_left
+    low, high = x[below & 0xFFFFFFFF, column], x[above & 0xFFFFFFFF, column]
     middle = low / 2 + high / 2
     # Between neighbouring floats the midpoint may round up to the value that must go right.
     return left, middle if middle < high else low

@@ -9,18 +9,16 @@ rows tie and the first candidate drawn wins.
 Indices are unsigned in the hot loops, which spares numba's test for negative ones.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy import uintp
-from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats
-from phonetrait.core.kernels import kernel
 from phonetrait.models.learners.forest.columns import SortedColumns
+from phonetrait.models.learners.forest.compiling import Integer, Integers, bare_kernel
 
-Integers: TypeAlias = NDArray[Any]
-Cut: TypeAlias = tuple[int, int]
+Cut: TypeAlias = tuple[Integer, Integer]
 """A column, or -1 if nothing can be cut, and the highest level that goes left."""
 
 SMALL_NODE = 32
@@ -63,7 +61,7 @@ def scratch_for(rows: int) -> Scratch:
     )
 
 
-@kernel
+@bare_kernel
 def best_cut(
     table: SortedColumns,
     y: Floats,
@@ -84,7 +82,7 @@ def best_cut(
     tallies = scratch.tally_of_row
     total = 0
     for row in rows:
-        residual = np.int64(np.rint(draws[row] * (y[row] - mean) * scale))
+        residual = int(np.rint(draws[row] * (y[row] - mean) * scale))
         tallies[row] = (residual << draw_bits) + draws[row]
         total += residual
     # Residuals must sum to zero after rounding too, or the two sides of a cut would gain unequally.
@@ -98,13 +96,14 @@ def best_cut(
     return cut
 
 
-@kernel
+@bare_kernel
 def _cut_in_order(
     table: SortedColumns, rows: Integers, size: int, candidates: Integers, scratch: Scratch
 ) -> Cut:
     """Accumulate each candidate's rows from one end, by whichever way visits less."""
     starts, sides = table.run_starts, scratch.side_tallies
-    best, best_column, best_level = -1.0, -1, 0
+    best, best_level = -1.0, 0
+    best_column: Integer = -1
     for candidate in candidates:
         column = np.intp(candidate)
         if starts[2 * column + 2] - starts[2 * column] > 8 * len(rows) + 128:
@@ -126,7 +125,7 @@ def _cut_in_order(
     return best_column, best_level
 
 
-@kernel
+@bare_kernel
 def _sides_from_run(
     rows: Integers, steps: Integers, start: int, end: int, tallies: Integers, sides: Integers
 ) -> int:
@@ -140,8 +139,8 @@ def _sides_from_run(
     return int(np.intp(steps[end - 1]) + 1)
 
 
-@kernel
-def _sides_from_rows(levels: Integers, column: int, rows: Integers, scratch: Scratch) -> int:
+@bare_kernel
+def _sides_from_rows(levels: Integers, column: Integer, rows: Integers, scratch: Scratch) -> int:
     """Tally the left side of each level in the node, sorting the levels through a bit set."""
     bits, tallies = scratch.level_bits, scratch.tally_of_level
     one = np.uint64(1)
@@ -164,14 +163,14 @@ def _sides_from_rows(levels: Integers, column: int, rows: Integers, scratch: Scr
     return count
 
 
-@kernel
+@bare_kernel
 def _gain(tally: int, size: int) -> float:
     """NaN, which beats nothing, if either side is empty."""
     drawn, residual = float(tally & ((1 << DRAW_BITS) - 1)), float(tally >> DRAW_BITS)
     return residual * residual / (drawn * (size - drawn))
 
 
-@kernel
+@bare_kernel
 def _better_side(sides: Integers, count: int, size: int, best: float) -> tuple[float, int]:
     """Return the best gain so far, and the side that reaches it or -1 if none is an advance."""
     # Few candidates are an advance, and counting is vectorised where searching is not.
@@ -187,7 +186,7 @@ def _better_side(sides: Integers, count: int, size: int, best: float) -> tuple[f
     return best, best_side
 
 
-@kernel
+@bare_kernel
 def _cut_by_pairs(
     levels: Integers, rows: Integers, size: int, candidates: Integers, scratch: Scratch
 ) -> Cut:
@@ -212,7 +211,7 @@ def _cut_by_pairs(
     return best_column, best_level
 
 
-@kernel
+@bare_kernel
 def _tally_left_sides(
     levels: Integers, tallies: Integers, height: int, width: int, sides: Integers
 ) -> None:
@@ -243,7 +242,7 @@ def _tally_left_sides(
             sides[cell] += tallies[other] & -np.int32(levels[other] <= levels[cell])
 
 
-@kernel
+@bare_kernel
 def _replace_by_gains(sides: Integers, cells: int, size: int) -> int:
     """Turn tallies into gains, -1 where nothing goes right, and return the highest.
 
@@ -260,7 +259,7 @@ def _replace_by_gains(sides: Integers, cells: int, size: int) -> int:
     return int(highest)
 
 
-@kernel
+@bare_kernel
 def _first_by_candidate(gains: Integers, height: int, width: int, wanted: int) -> int:
     """Return the cell with this gain that belongs to the earliest candidate."""
     for lane in range(width):

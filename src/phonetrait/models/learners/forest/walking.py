@@ -3,15 +3,14 @@
 import numpy as np
 
 from phonetrait.core.dataset import Floats
-from phonetrait.core.kernels import kernel
+from phonetrait.models.learners.forest.compiling import Integers, bare_kernel, plain
 from phonetrait.models.learners.forest.growing import Trees
-from phonetrait.models.learners.forest.splits import Integers
 
 
 def predict(trees: Trees, x: Floats, node_size: int = 0) -> Floats:
     """Average the trees, read as if nodes of at most `node_size` draws had not been split."""
     total = np.zeros(len(x))
-    _add_predictions(trees.nodes, trees.roots, np.require(x, np.float64, "CW"), node_size, total)
+    _add_predictions(trees.nodes, trees.roots, plain(x), node_size, total)
     return total / len(trees.roots)
 
 
@@ -21,14 +20,13 @@ def changes(trees: Trees, x: Floats, others: Floats) -> Floats:
     `others` and the result are versions × rows × columns.
     """
     total = np.zeros(others.shape)
-    x, others = np.require(x, np.float64, "CW"), np.require(others, np.float64, "CW")
     seen = np.full((len(others), x.shape[1]), -1)
-    _add_changes(trees.nodes, trees.roots, x, others, seen, total)
+    _add_changes(trees.nodes, trees.roots, plain(x), plain(others), seen, total)
     total /= len(trees.roots)
     return total
 
 
-@kernel
+@bare_kernel
 def _add_predictions(
     nodes: Integers, roots: Integers, x: Floats, node_size: int, total: Floats
 ) -> None:
@@ -40,7 +38,7 @@ def _add_predictions(
             total[row] += nodes[at]["mean"]
 
 
-@kernel
+@bare_kernel
 def _leaf_mean(nodes: Integers, at: int, x: Floats, row: int, swapped: int, other: float) -> float:
     """Descend from node `at`, with `other` in place of the row's value in column `swapped`."""
     while nodes[at]["column"] >= 0:
@@ -50,7 +48,7 @@ def _leaf_mean(nodes: Integers, at: int, x: Floats, row: int, swapped: int, othe
     return float(nodes[at]["mean"])
 
 
-@kernel
+@bare_kernel
 def _add_changes(
     nodes: Integers, roots: Integers, x: Floats, others: Floats, seen: Integers, total: Floats
 ) -> None:
