@@ -87,8 +87,9 @@ def _coverage(streams):
         name: rows.select("person", day=pl.col("local").dt.date()).unique()
         for name, rows in streams.items()
     }
-    dense = [rows for name, rows in days.items() if STREAMS[name].dense]
-    logging = pl.concat(dense or days.values()).unique()
+    active = pl.concat(rows.with_columns(dense=STREAMS[name].dense) for name, rows in days.items())
+    best = pl.col("dense") == pl.col("dense").any().over("person")
+    logging = active.filter(best).drop("dense").unique()
     return pl.concat(
         (rows if STREAMS[name].dense else logging.join(rows, "person", "semi")).with_columns(
             stream=pl.lit(name)

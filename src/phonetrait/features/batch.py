@@ -22,6 +22,9 @@ Flags: TypeAlias = NDArray[np.bool_]
 CONTEXT = ("people", "settings", "batch")
 """What a measure may ask for besides streams and derived tables."""
 
+ROWS_TO_TELL = 20
+"""A log this long that never holds a needed value, such as `unlock`, cannot record it."""
+
 
 class Batch:
     """Hands measures their inputs, building each derived table once."""
@@ -48,7 +51,7 @@ class Batch:
             "settings": settings,
         }
         self._days: dict[tuple[str, ...], Days] = {}
-        self._lacking: dict[tuple[str, str], Flags] = {}
+        self._never: dict[tuple[str, str], Flags] = {}
 
     @cached_property
     def clocks(self) -> Clocks:
@@ -108,15 +111,24 @@ class Batch:
         groups = self.logs.unrecorded.group_by("stream", "what")
         return {names: integers(rows["person"]) for names, rows in groups}
 
+    def never_logs(self, stream: str, what: str) -> Flags:
+        """Flag people whose log of a stream has no row with a column or value."""
+        if (stream, what) not in self._never:
+            rows = self.get(stream)
+            having = rows.select(evidence_of(stream, what)).to_series().fill_null(False)
+            people = rows["person"].to_physical().to_numpy()[having.to_numpy()]
+            self._never[stream, what] = np.bincount(people, minlength=self.size) == 0
+        return self._never[stream, what]
+
     def lacks(self, stream: str, what: str) -> Flags:
-        """Flag people whose log of a stream cannot hold, or never holds, a column or value."""
-        if (stream, what) not in self._lacking:
-            flags = self.declared_unrecorded([stream], what)
-            if (shows := evidence_of(stream, what)) is not None:
-                having = self.get(stream).select(pl.col("person").filter(shows))["person"]
-                flags |= np.bincount(integers(having), minlength=self.size) == 0
-            self._lacking[stream, what] = flags
-        return self._lacking[stream, what]
+        """Flag people whose logger is known or seen not to record a column or value."""
+        flags = self.declared_unrecorded([stream], what)
+        if what in STREAMS[stream].columns:
+            flags |= self.never_logs(stream, what)
+        elif evidence_of(stream, what) is not None:
+            enough = np.diff(self.starts(self.get(stream))) >= ROWS_TO_TELL
+            flags |= enough & self.never_logs(stream, what)
+        return flags
 
     def set_aside(self, stream: str, reason: str, people: pl.Series) -> None:
         """Record one row of a stream, for each entry of `people`, as unusable."""
@@ -126,10 +138,11 @@ class Batch:
 
 
 def evidence_of(stream: str, what: str) -> pl.Expr | None:
-    """Return a test for rows that hold a column or value, if the stream has it at all."""
+    """Return a test for rows that hold a column or value (`off or lock`), if the stream has it."""
+    values = what.split(" or ")
     for name, kind in STREAMS[stream].columns.items():
         if name == what:
             return pl.col(name).is_not_null()
-        if isinstance(kind, pl.Enum) and what in kind.categories:
-            return pl.col(name) == what
+        if isinstance(kind, pl.Enum) and set(values) <= set(kind.categories.to_list()):
+            return pl.any_horizontal(pl.col(name) == value for value in values)
     return None

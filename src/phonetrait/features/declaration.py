@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import polars as pl
@@ -55,11 +56,13 @@ class Measure:
     needs: tuple[str, ...]
     recorded: str | None
     spans: bool
-    apart: bool
+    apart_from: str | None
+    """The column that is null in the rows of the overall features, if they stand apart."""
+
     clock: bool
     day_night: bool
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The streams and derived tables that the function asks for by its parameters' names."""
         return tuple(inspect.signature(self.function).parameters)
@@ -104,7 +107,8 @@ def measure(
         overall: Whether to summarise all variants together as well.
         also: Further grids of features from the same rows.
         key: The column whose distinct values `DISTINCT`, `ENTROPY` and their kin count.
-        needs: Columns or values of the stream. A person whose log has none gets missing values.
+        needs: Columns or values of the stream. A person whose log has none of one gets missing
+            values.
         recorded: A value that may well never occur. People whose logger cannot record it get
             missing values, and the others zeros.
         spans: `value` is seconds from `time` on, to be shared among the days and windows it covers.
@@ -127,7 +131,7 @@ def measure(
             needs=(needs,) if isinstance(needs, str) else tuple(needs),
             recorded=recorded,
             spans=spans,
-            apart=apart,
+            apart_from=(by.column if isinstance(by, Split) else by) if apart else None,
             clock=clock or day_night,
             day_night=day_night,
         )

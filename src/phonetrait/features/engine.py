@@ -17,12 +17,12 @@ from phonetrait.features.batch import Batch
 from phonetrait.features.behaviours.apps import time_by_category
 from phonetrait.features.categories import load_categories
 from phonetrait.features.cells import Cells, Events
-from phonetrait.features.days import Days, day_codes, integers
+from phonetrait.features.days import Days, day_codes
 from phonetrait.features.declaration import Measure
 from phonetrait.features.plan import Block, Plan, Variants
 from phonetrait.features.settings import FeatureSettings
 from phonetrait.features.summaries import Level, Statistic
-from phonetrait.features.windows import ALWAYS, Window
+from phonetrait.features.windows import ALWAYS, SECOND, Window, in_units
 
 PLACEHOLDER_APP = "PACKAGE"
 _TIMELESS = (Level.ROWS, Level.KEYS, Level.SHARE)
@@ -160,25 +160,25 @@ def _rows(measure: Measure, blocks: list[Block], batch: Batch) -> pl.DataFrame:
 def _usable(rows: object, measure: Measure, blocks: list[Block], batch: Batch) -> pl.DataFrame:
     if not isinstance(rows, pl.DataFrame):
         raise InputError(f"it must return a polars frame, not {type(rows).__name__}.")
-    variants = {block.variants.column for block in blocks if block.variants.column}
+    variants = set(filter(None, [measure.apart_from, *(block.variants.column for block in blocks)]))
     filled = {"person", measure.key or "person"} | ({"time", "local", "value"} & set(rows.columns))
     required = filled | variants | ({"time", "local", "value"} if measure.spans else set())
     if any(block.window != ALWAYS or block.level not in _TIMELESS for block in blocks):
         required.add("local")
     if absent := sorted(required - set(rows.columns)):
         raise InputError(f'its rows need a column "{absent[0]}".')
-    rows = rows[sorted(required)]
+    rows = pl.DataFrame([rows[name] for name in sorted(required)])
     for name in filled & {"time", "local"}:
         if rows[name].dtype.is_temporal() and getattr(rows[name].dtype, "time_unit", "") != "ms":
             rows = rows.with_columns(rows[name].cast(pl.Datetime("ms")))
     if rows["person"].dtype != batch.person_type:
         rows = rows.with_columns(rows["person"].cast(pl.String).cast(batch.person_type))
     if "value" in filled:
-        value = rows["value"]
-        if value.dtype == pl.Duration:
-            value = value.dt.total_milliseconds() / 1000
-        rows = rows.with_columns(value := value.cast(pl.Float64))
-        if not (finite := value.is_finite()).all():
+        if rows["value"].dtype == pl.Duration:
+            rows = rows.with_columns(in_units(pl.col("value").dt.total_milliseconds(), SECOND))
+        if rows["value"].dtype != pl.Float64:
+            rows = rows.cast({"value": pl.Float64})
+        if not (finite := np.isfinite(rows["value"].to_numpy())).all():
             rows = rows.filter(finite)
     return rows.drop_nulls(filled) if any(rows[name].has_nulls() for name in filled) else rows
 
@@ -219,15 +219,18 @@ class _Summariser:
         """Return each row's cell, or -1 for a row outside these variants."""
         rows, person = self._events.rows, self._events.person
         if variants.column is None:
-            if not self._measure.apart:
-                return person
-            by = self._measure.grids[0].by
-            return np.where(rows[getattr(by, "column", str(by))].is_null().to_numpy(), person, -1)
+            apart = self._measure.apart_from
+            return np.where(rows[apart].is_null().to_numpy(), person, -1) if apart else person
         column = rows[variants.column]
         if not isinstance(column.dtype, pl.Enum):
             column = column.cast(pl.String).cast(pl.Enum(variants.values), strict=False)
         assert isinstance(column.dtype, pl.Enum)
         index = {value: i for i, value in enumerate(variants.values)}
-        table = np.array([*(index.get(value, -1) for value in column.dtype.categories), -1])
-        code = table[integers(column.to_physical().cast(pl.Int64).fill_null(-1))]
+        table = np.array(
+            [*(index.get(value, -1) for value in column.dtype.categories.to_list()), -1]
+        )
+        codes = column.to_physical()
+        code = table[
+            (codes.cast(pl.Int64).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+        ]
         return np.where(code >= 0, person * len(index) + code, -1)

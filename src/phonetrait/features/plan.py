@@ -56,7 +56,7 @@ class Block:
     """For each variant and summary, the column of the result, or -1 if it is not wanted."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Plan:
     """Everything that decides a study's columns. It travels to workers without any file."""
 

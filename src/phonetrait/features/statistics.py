@@ -15,7 +15,7 @@ _QN_SMALL_SAMPLE = (
 
 @kernel
 def summarise(values: Floats, starts: Indices, statistics: Indices, out: Floats) -> None:
-    """Fill `out[list, k]` with statistic k of each ascending list `values[starts[i]:starts[i+1]]`."""
+    """Fill `out[list, k]` with statistic k of each of the ascending lists in `values`."""
     for cell in range(len(starts) - 1):
         x = values[starts[cell] : starts[cell + 1]]
         for k in range(len(statistics)):

@@ -55,6 +55,11 @@ LOCAL = pl.col("local").to_physical()
 """Milliseconds on the wall clock, for days and windows."""
 
 
+def in_units(amount: pl.Expr, unit: int) -> pl.Expr:
+    """Divide exactly. Polars divides by a constant in a way that depends on the number of rows."""
+    return amount / (amount * 0 + unit)
+
+
 def night_bounds(settings: FeatureSettings) -> tuple[int, int]:
     """Return a night's start and end, in ms from the midnight that begins its evening's day."""
     start, end = _since_midnight(settings.night_start), _since_midnight(settings.night_end)

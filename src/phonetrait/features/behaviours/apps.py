@@ -31,6 +31,7 @@ from phonetrait.features.windows import (
     WEEK_PARTS,
     WEEKEND,
     falls_on,
+    in_units,
     is_night,
 )
 
@@ -140,7 +141,8 @@ def time_by_category(batch: Batch) -> pl.DataFrame:
     milliseconds = (pl.col("duration") * SECOND).round().cast(pl.Int64)
     return (
         stretches.group_by("person", "category")
-        .agg(seconds=milliseconds.sum() / SECOND)
+        .agg(seconds=milliseconds.sum())
+        .with_columns(in_units(pl.col("seconds"), SECOND))
         .cast({"person": pl.String, "category": pl.String})
         .sort("person", "category")
     )

@@ -40,6 +40,7 @@ from phonetrait.features.windows import (
     WEEK_PARTS,
     WEEKEND,
     falls_on,
+    in_units,
 )
 
 IN_OUT = Split("direction", {"incoming": "incoming", "outgoing": "outgoing"})
@@ -176,7 +177,7 @@ def callback_time(missed_calls: pl.DataFrame) -> pl.DataFrame:
     Over calls returned within 24 hours; each call back counts once, from the latest missed call.
     """
     returned = missed_calls.filter("is_last", pl.col("delay") <= DAY)
-    return returned.with_columns(value=pl.col("delay") / SECOND)
+    return returned.with_columns(value=in_units(pl.col("delay"), SECOND))
 
 
 @measure(COMMUNICATION, by="direction", windows=ALL_PARTS, summaries=(*COUNTS, AUTOCORRELATION))
@@ -232,7 +233,7 @@ def text_latency(received_texts: pl.DataFrame, settings: FeatureSettings) -> pl.
     Over replies within `response_minutes`; each counts once, from the latest incoming text.
     """
     answered = received_texts.filter("is_last", _in_time(settings))
-    return answered.with_columns(value=pl.col("delay") / SECOND)
+    return answered.with_columns(value=in_units(pl.col("delay"), SECOND))
 
 
 @measure(COMMUNICATION, by=IN_OUT, windows=ALL_PARTS, summaries=(*COUNTS, AUTOREGRESSION))

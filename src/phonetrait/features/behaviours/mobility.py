@@ -39,6 +39,7 @@ from phonetrait.features.windows import (
     SECOND,
     TIME,
     WEEK_PARTS,
+    in_units,
     is_night,
 )
 
@@ -196,7 +197,7 @@ def home_stay(home_track: pl.DataFrame) -> pl.DataFrame:
         breaks=breaks, seen=~breaks & (TIME.diff() <= 2 * LONGEST_STAY)
     ).filter(breaks | (AT_HOME.shift() != AT_HOME))
     seen = pl.col("seen")
-    return changes.with_columns(value=(TIME.shift(-1) - TIME) / SECOND).filter(
+    return changes.with_columns(value=in_units(TIME.shift(-1) - TIME, SECOND)).filter(
         AT_HOME, seen, seen.shift(-1)
     )
 

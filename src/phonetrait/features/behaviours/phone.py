@@ -54,13 +54,13 @@ def screen_off_count(screen: pl.DataFrame) -> pl.DataFrame:
     return screen.filter(state="off")
 
 
-@measure(PHONE, windows=ALL_PARTS, summaries=(*AMOUNTS, IRREGULARITY))
+@measure(PHONE, windows=ALL_PARTS, summaries=(*AMOUNTS, IRREGULARITY), needs="off or lock")
 def session_count(screen_sessions: pl.DataFrame) -> pl.DataFrame:
     """Complete screen sessions."""
     return screen_sessions
 
 
-@measure(PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=AMOUNTS)
+@measure(PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=AMOUNTS, needs="off or lock")
 def screen_time(screen_sessions: pl.DataFrame) -> pl.DataFrame:
     """Time in complete screen sessions."""
     return screen_sessions.with_columns(value="duration")
@@ -90,7 +90,14 @@ def charge_count(charges: pl.DataFrame) -> pl.DataFrame:
     return charges.filter("active")
 
 
-@measure(PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=PER_DAY, needs="discharging")
+@measure(
+    PHONE,
+    unit="s",
+    spans=True,
+    windows=ALL_PARTS,
+    summaries=PER_DAY,
+    needs=("state", "discharging"),
+)
 def charge_time(charges: pl.DataFrame) -> pl.DataFrame:
     """Time plugged in."""
     return charges.with_columns(value="duration")
@@ -142,13 +149,20 @@ def wifi_sessions(wifi: pl.DataFrame) -> pl.DataFrame:
     return switches(changes, pl.col("state") == "connected").filter("active")
 
 
-@measure(PHONE, windows=WEEK_PARTS, summaries=PER_DAY, needs=("connected", "disconnected"))
+@measure(PHONE, windows=WEEK_PARTS, summaries=PER_DAY, needs=("state", "connected", "disconnected"))
 def wifi_connections(wifi_sessions: pl.DataFrame) -> pl.DataFrame:
     """Connections to Wi-Fi."""
     return wifi_sessions
 
 
-@measure(PHONE, unit="s", spans=True, windows=ALL_PARTS, summaries=PER_DAY, needs="disconnected")
+@measure(
+    PHONE,
+    unit="s",
+    spans=True,
+    windows=ALL_PARTS,
+    summaries=PER_DAY,
+    needs=("state", "disconnected"),
+)
 def wifi_time(wifi_sessions: pl.DataFrame) -> pl.DataFrame:
     """Time connected to Wi-Fi."""
     return wifi_sessions.with_columns(value="duration")
@@ -166,7 +180,7 @@ def wifi_networks(wifi: pl.DataFrame) -> pl.DataFrame:
     return wifi
 
 
-@measure(PHONE, key="network", summaries=(DISTINCT,), needs=("network", "connected"))
+@measure(PHONE, key="network", summaries=(DISTINCT,), needs=("network", "state", "connected"))
 def wifi_joined(wifi: pl.DataFrame) -> pl.DataFrame:
     """Wi-Fi networks joined."""
     return wifi.filter(state="connected")

@@ -109,7 +109,7 @@ def bluetooth_company(scanned_slices: pl.DataFrame) -> pl.DataFrame:
     return scanned_slices.filter(pl.col("devices") > 0)
 
 
-@measure(PHONE, summaries=(DAILY_MEAN, DAILY_SD), needs="connected")
+@measure(PHONE, summaries=(DAILY_MEAN, DAILY_SD), needs=("state", "connected"))
 def bluetooth_connections(bluetooth: pl.DataFrame) -> pl.DataFrame:
     """Connections to a Bluetooth device."""
     return bluetooth.filter(state="connected")

@@ -1,4 +1,4 @@
-"""Distances and spreads on the sphere. Points are unit vectors, so no meridian or pole is special."""
+"""Distances and spreads on the sphere. Points are unit vectors: no meridian or pole is special."""
 
 import numpy as np
 import polars as pl

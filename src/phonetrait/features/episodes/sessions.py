@@ -9,13 +9,16 @@ from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.categories import UNCATEGORISED
 from phonetrait.features.days import integers, time_codes
 from phonetrait.features.declaration import derived
-from phonetrait.features.windows import DAY, HOUR, LOCAL, MINUTE, SECOND, TIME
+from phonetrait.features.windows import DAY, HOUR, LOCAL, MINUTE, SECOND, TIME, in_units
 
 ON, OFF, UNLOCK, LOCK, SHUTDOWN = range(5)
 """The first four are the codes of the screen stream's `state`."""
 
 SAME_ACT = 2 * SECOND
-"""Events this close belong to one act: phones log `on`, `unlock` and a stray `lock` in any order."""
+"""Events this close are one act: phones log `on`, `unlock` and a stray `lock` in any order."""
+
+LOCK_SCREEN = 30 * MINUTE
+"""An unlock later than this after `on` is a new session, whose own `on` was lost."""
 
 NO_END = -1
 
@@ -68,10 +71,8 @@ def _pair_screen(
                 end = time[locked] if locked >= 0 and now - time[locked] > MINUTE else now
                 length[first], first, stops, locks = end - time[first], -1, 0, 0
             if wakes:
-                joins = first >= 0 and (
-                    now - time[first] <= SAME_ACT or not (unlocked[first] or seen & 1 << ON)
-                )
-                if not joins:
+                unlocks_it = first >= 0 and not (unlocked[first] or seen & 1 << ON)
+                if first < 0 or now - time[first] > (LOCK_SCREEN if unlocks_it else SAME_ACT):
                     first, locked, lit = begun, -1, False
                     length[first] = NO_END
                 lit = lit or seen & 1 << ON > 0
@@ -109,7 +110,7 @@ def app_stretches(
         ~stated & (watched >= 0),
         batch.starts(events),
         *map(integers, events["time", "local", "state"]),
-        batch.lacks("screen", "unlock"),
+        batch.never_logs("screen", "unlock"),
         found,
     )
     start, time, local, length = found[:, :size]
@@ -182,13 +183,13 @@ def switches(rows: pl.DataFrame, active: pl.Expr) -> pl.DataFrame:
     gap = TIME.shift(-1) - TIME
     ends = pl.col("active") & (person == person.shift(-1)) & (gap <= DAY)
     return rows.filter(pl.col("active") != was_active).with_columns(
-        duration=pl.when(ends).then(gap / SECOND)
+        duration=pl.when(ends).then(in_units(gap, SECOND))
     )
 
 
 def gaps(events: pl.DataFrame) -> pl.DataFrame:
     """Give each event but a person's first the seconds since the one before, as `value`."""
     person = pl.col("person")
-    return events.with_columns(value=TIME.diff() / SECOND, previous=LOCAL.shift()).filter(
+    return events.with_columns(value=in_units(TIME.diff(), SECOND), previous=LOCAL.shift()).filter(
         person == person.shift()
     )

@@ -16,7 +16,7 @@ from phonetrait.features.episodes.geometry import (
     squared_chord,
     unit_vectors,
 )
-from phonetrait.features.windows import DAY, HOUR, SECOND, TIME
+from phonetrait.features.windows import DAY, HOUR, SECOND, TIME, in_units
 
 LONGEST_STAY = HOUR
 """One fix vouches for at most this much time."""
@@ -96,7 +96,7 @@ def thinned(track: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     gap, leg = pl.col("gap"), pl.col("leg")
     return fixes.with_columns(
         leg=pl.when(gap.is_not_null()).then(leg).otherwise(0.0),
-        duration=gap.clip(upper_bound=LONGEST_STAY).fill_null(0) / SECOND,
+        duration=in_units(gap.clip(upper_bound=LONGEST_STAY).fill_null(0), SECOND),
         stationary=(leg * SECOND <= settings.stationary_speed * gap).fill_null(False),
     ).drop("gap", "step", "follows")
 

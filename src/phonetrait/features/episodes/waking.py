@@ -7,13 +7,13 @@ from phonetrait.features.batch import Batch
 from phonetrait.features.days import Days, integers, time_codes
 from phonetrait.features.declaration import derived
 from phonetrait.features.episodes.sessions import gaps
-from phonetrait.features.windows import DAY, HOUR, LOCAL, SECOND
+from phonetrait.features.windows import DAY, HOUR, LOCAL, SECOND, in_units
 
 DAWN = 4 * HOUR
 """A waking day runs from 04:00 to 04:00."""
 
 WAKING_DAY = (LOCAL - DAWN) // DAY
-WAKING_HOUR = ((LOCAL - DAWN) % DAY + DAWN) / HOUR
+WAKING_HOUR = in_units((LOCAL - DAWN) % DAY + DAWN, HOUR)
 """The hour of the waking day, from 4 to 28: 01:00 is hour 25."""
 
 
@@ -27,7 +27,7 @@ def uses(
     batch: Batch,
 ) -> pl.DataFrame:
     """Unlocks (or, where none are logged, screen-ons), app starts, photos and outgoing contact."""
-    never_unlocks = pl.Series(batch.lacks("screen", "unlock")[integers(screen["person"])])
+    never_unlocks = pl.Series(batch.never_logs("screen", "unlock")[integers(screen["person"])])
     parts = (
         screen.filter((screen["state"] == "unlock") | ((screen["state"] == "on") & never_unlocks)),
         apps,
@@ -70,7 +70,7 @@ def nightly_gap(silences: pl.DataFrame, night: tuple[int, int]) -> pl.DataFrame:
         .filter(pl.col("covered") > 0)
         .sort("covered", "value")
         .unique(["person", "day"], keep="last")
-        .select("person", "day", local=midnight, value=pl.col("value") / (HOUR // SECOND))
+        .select("person", "day", local=midnight, value=in_units(pl.col("value"), HOUR // SECOND))
     )
 
 
