@@ -1,7 +1,7 @@
 """Features, traits and their join: what the stages after ingest hand to each other."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -71,3 +71,15 @@ class Dataset:
 
     key: pl.DataFrame | None = None
     reliability: Mapping[str, float] = field(default_factory=dict)
+
+    def rows(self, rows: Sequence[int]) -> "Dataset":
+        """Return the dataset of these people alone."""
+        rows = list(rows)
+        return replace(
+            self,
+            people=tuple(self.people[row] for row in rows),
+            x=self.x[rows],
+            y=self.y[rows],
+            covariates=self.covariates[rows] if self.covariates.width else self.covariates,
+            items=None if self.items is None else self.items[rows],
+        )

@@ -20,9 +20,11 @@ from phonetrait.study.store.fingerprints import code_revision
 
 try:
     import distributed
+    from dask_jobqueue.slurm import SLURMCluster
+    from distributed.comm.core import CommClosedError
 except ImportError:
     raise InputError(
-        'Running on a cluster needs the cluster extra. In the source folder: pip install ".[cluster]"'
+        'A cluster needs an extra. In the source folder: pip install ".[cluster]"'
     ) from None
 
 _POLL_SECONDS = 10
@@ -88,12 +90,12 @@ class DaskPool:
             raise PhonetraitError(
                 f"A task killed several workers, most often for lack of memory. {_RESUME}"
             ) from error
-        except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
+        except (distributed.CancelledError, CommClosedError) as error:
             raise PhonetraitError(f"The connection to the scheduler was lost. {_RESUME}") from error
 
     def _threads(self) -> int:
         if self._client.status != "running":
-            raise distributed.comm.CommClosedError
+            raise CommClosedError
         return int(sum(self._client.nthreads().values()))
 
     def _result(self, future: Any) -> Tables:
@@ -130,8 +132,6 @@ def cluster_pool(
 
 def slurm_cluster(slurm: SlurmSettings, keys: Path) -> Any:
     """Return a scheduler with TLS and no dashboard, whose jobs run one-thread workers."""
-    from dask_jobqueue import SLURMCluster
-
     one_thread = [f"export {name}=1" for name in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS")]
     return SLURMCluster(
         cores=slurm.cores,

@@ -11,7 +11,9 @@ class Progress:
     """Shows bars in a terminal or notebook, and one line a stage in a log file."""
 
     def __init__(self, *, quiet: bool) -> None:
-        self._console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False)
+        self._console = Console(
+            stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False
+        )
 
     def say(self, message: str) -> None:
         """Show one message."""

@@ -47,7 +47,9 @@ class LocalPool:
             return
         import joblib
 
-        place = {"backend": "threading"} if threads else {"backend": "loky", "inner_max_num_threads": 1}
+        place = (
+            {"backend": "threading"} if threads else {"backend": "loky", "inner_max_num_threads": 1}
+        )
         # max_nbytes: arrays go through pipes, as mapped files would leave personal data in /tmp.
         with joblib.parallel_config(**place, max_nbytes=None):
             parallel = joblib.Parallel(self._jobs or -1, return_as="generator", batch_size=1)

@@ -17,6 +17,9 @@ def _lower_case(value: object) -> object:
 class ExplainSettings(Settings):
     """Which models are interpreted, and how thoroughly."""
 
+    enabled: bool = True
+    """Whether `run` includes the interpretation. The `explain` command always does."""
+
     targets: Names = ()
     """Names or patterns of the traits to explain, whether or not they were predicted. By default,
     those whose model beat the baseline."""

@@ -16,6 +16,7 @@ from phonetrait.core.work import Tables
 
 INDEX = "index.json"
 OWNER_ONLY = 0o700
+PARTIAL = ".partial"
 
 
 class DamagedError(PhonetraitError):
@@ -44,7 +45,7 @@ def remove(path: Path) -> None:
 @contextmanager
 def replacing(path: Path, *, draft: Path | None = None) -> Iterator[Path]:
     """Yield a place to build a file or folder, which becomes `path` only when it is complete."""
-    draft = draft or path.with_name(f".{path.name}.partial")
+    draft = draft or path.with_name(f".{path.name}{PARTIAL}")
     path.parent.mkdir(mode=OWNER_ONLY, parents=True, exist_ok=True)
     remove(draft)
     try:
@@ -60,10 +61,15 @@ def replacing(path: Path, *, draft: Path | None = None) -> Iterator[Path]:
         remove(draft)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 by atomic rename."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
 def write_json(path: Path, value: object) -> None:
     """Write JSON by atomic rename."""
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(value, indent=1), encoding="utf-8")
+    write_text(path, json.dumps(value, indent=1))
 
 
 def read_json(path: Path) -> dict[str, Any]:

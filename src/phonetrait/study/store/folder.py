@@ -12,12 +12,12 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from phonetrait.core.errors import InputError, PhonetraitError, listing
-from phonetrait.study.store.files import OWNER_ONLY, read_json, remove, write_json
+from phonetrait.study.store.files import OWNER_ONLY, PARTIAL, read_json, remove, write_json
 
 FORMAT = 1
 STORE = ".phonetrait"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_LEFT_BY_FILE_BROWSERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_NOBODYS_FILES = {".DS_Store", "Thumbs.db", "desktop.ini", PARTIAL}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def refuse_users_files(path: Path) -> None:
     if path.is_file():
         raise InputError(f"{path} is a file. Name a new or empty folder.")
     names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
-    if theirs := sorted(names - _LEFT_BY_FILE_BROWSERS):
+    if theirs := sorted(names - _NOBODYS_FILES):
         raise InputError(
             f"{path} already holds files ({listing(theirs, most=3)}), and phonetrait never "
             "overwrites yours. Name a new or empty folder."

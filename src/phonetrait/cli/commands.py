@@ -1,0 +1,170 @@
+"""Each subcommand: its arguments, the API call and what it prints."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import phonetrait as api
+from phonetrait.analyses.explain.settings import ExplainSettings
+from phonetrait.analyses.tertiles.settings import TertileSettings
+from phonetrait.cli import display
+from phonetrait.cli.options import flags
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.ingest.settings import LogSettings
+from phonetrait.models.settings import ModelSettings
+from phonetrait.study.compute import ComputeSettings
+from phonetrait.study.predict_settings import PredictSettings
+from phonetrait.study.settings import DEMO_FOLDER, STUDY_FILE, Preset
+from phonetrait.study.table_settings import TableSettings
+from phonetrait.synthetic.settings import SimulationSettings
+from phonetrait.traits.settings import TraitSettings
+
+Logs = Annotated[Path, Parameter(help="The export: a folder, a zip or one file.")]
+Table = Annotated[Path, Parameter(help="One row a person: CSV, Excel, SPSS, Parquet or R.")]
+StudyFile = Annotated[Path, Parameter(help=f"The study file; {STUDY_FILE} by default.")]
+Where = Annotated[Path, Parameter(help=f"A study file or results folder; {STUDY_FILE} by default.")]
+Out = Annotated[Path, Parameter(help="The results folder: new, empty, or from an earlier run.")]
+StudyOut = Annotated[
+    Path | None, Parameter(help="The results folder; by default `results` beside the study file.")
+]
+Paper = Annotated[Preset | None, Parameter(help="Follow one paper's choices.")]
+
+_STUDY = Path(STUDY_FILE)
+_running = flags("Running", ComputeSettings)
+_columns = flags("Columns", TableSettings)
+_reading_logs = flags(
+    "Logs",
+    LogSettings,
+    *("timezone", "format", "start", "end", "date_order", "people", "devices", "timezones"),
+    *("bluetooth_addresses", "audio_features"),
+)
+
+
+def _all_but(kind: Any, *left_out: str) -> list[str]:
+    return [name for name in kind.model_fields if name not in left_out]
+
+
+@_running
+def demo(*, out: Out = Path(DEMO_FOLDER), **options: Any) -> None:
+    display.findings(api.demo(out, **options))
+
+
+@_reading_logs
+def init(
+    logs: Logs,
+    /,
+    *,
+    out: Annotated[Path, Parameter(help=f"The file to write; {STUDY_FILE} by default.")] = _STUDY,
+    traits: Annotated[Path | None, Parameter(help="The questionnaire, if not found.")] = None,
+    preset: Paper = None,
+    **options: Any,
+) -> None:
+    display.starter(api.init(logs, out, traits=traits, preset=preset, **options))
+
+
+@_running
+def check(study: StudyFile = _STUDY, /, **options: Any) -> None:
+    display.checked(api.check(study, **options))
+
+
+@_running
+def run(study: StudyFile = _STUDY, /, *, out: StudyOut = None, **options: Any) -> None:
+    display.findings(api.run(study, out, **options))
+
+
+def status(where: Where = _STUDY, /, *, out: StudyOut = None) -> None:
+    display.table(api.status(where, out))
+
+
+@_running
+@flags("Features", FeatureSettings, "include", "exclude", "modules", "app_catalogue", "max_apps")
+@_reading_logs
+def extract(logs: Logs, /, *, out: Out, preset: Paper = None, **options: Any) -> None:
+    display.extracted(api.extract(logs, out, preset=preset, **options))
+
+
+def features(
+    pattern: Annotated[str, Parameter(help="Words to look for, or a pattern like 'call_*'.")] = "",
+    /,
+    *,
+    study: Annotated[Path | None, Parameter(help="Use this study's features.")] = None,
+) -> None:
+    display.dictionary(api.find_features(pattern, study=study))
+
+
+@flags("Questionnaire", TraitSettings, *_all_but(TraitSettings, "file", "labels", "covariates"))
+def score(
+    file: Table,
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="The CSV file to write.")],
+    **options: Any,
+) -> None:
+    display.scored(api.score(file, out=out, **options), out)
+
+
+@_running
+@flags("Models", ModelSettings, *_all_but(ModelSettings, "preparation", "forest", "net"))
+@_columns
+def evaluate(
+    table: Table,
+    /,
+    *,
+    out: Out,
+    preset: Paper = None,
+    checks: Annotated[bool, Parameter(negative="--no-checks", help="Check for artefacts.")] = True,
+    **options: Any,
+) -> None:
+    display.findings(api.evaluate(table, out=out, preset=preset, checks=checks, **options))
+
+
+@_running
+@flags("Interpretation", ExplainSettings, *_all_but(ExplainSettings, "enabled"))
+def explain(
+    folder: Annotated[Path, Parameter(help="The results folder of run or evaluate.")],
+    /,
+    **options: Any,
+) -> None:
+    display.explained(api.explain(folder, **options))
+
+
+@_running
+@flags("Classification", TertileSettings, *_all_but(TertileSettings, "enabled"))
+@_columns
+def tertiles(table: Table, /, *, out: Out, preset: Paper = None, **options: Any) -> None:
+    display.findings(api.tertiles(table, out=out, preset=preset, **options))
+
+
+@_running
+@_reading_logs
+@flags("Estimates", PredictSettings)
+def predict(
+    study: Annotated[Path, Parameter(help="A finished study: its file or results folder.")],
+    new: Annotated[Path, Parameter(help="The new people's logs, feature table or study file.")],
+    /,
+    *,
+    out: Out,
+    **options: Any,
+) -> None:
+    display.estimated(api.predict(study, new, out, **options))
+
+
+def forget(
+    person: Annotated[str, Parameter(help="The participant's ID.")],
+    where: Where = _STUDY,
+    /,
+    *,
+    out: StudyOut = None,
+) -> None:
+    display.withdrawal(api.forget(person, where, out))
+
+
+@_running
+@flags("Simulation", SimulationSettings)
+def simulate(
+    *, out: Annotated[Path, Parameter(help="A new or empty folder.")], **options: Any
+) -> None:
+    display.say(
+        f"Wrote a simulated study. To run it: phonetrait run {api.simulate(out, **options)}"
+    )

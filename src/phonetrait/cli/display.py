@@ -1,0 +1,152 @@
+"""What commands print when they end."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from phonetrait.core.dataset import Traits
+    from phonetrait.study.commands.forget import Withdrawal
+    from phonetrait.study.commands.init import Starter
+    from phonetrait.study.results import Results
+
+_MOST_NOTES = 40
+
+
+def say(message: str = "") -> None:
+    """Print a line."""
+    print(message)
+
+
+def table(frame: "pl.DataFrame", title: str | None = None) -> None:
+    """Print a table, unless it is empty."""
+    if frame.is_empty():
+        return
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for name, kind in frame.schema.items():
+        justify = "right" if kind.is_numeric() else "left"
+        shown.add_column(name.replace("_", " "), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in frame.iter_rows():
+        shown.add_row(*(Text(_cell(value)) for value in row))
+    console = Console(highlight=False)
+    if title:
+        console.print(Text(f"\n{title}", "bold"))
+    console.print(shown, width=None if console.is_terminal else 160, crop=False)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value.is_integer() and abs(value) > 1 else f"{value:.3f}"
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def findings(results: "Results") -> None:
+    """Print the main results of `run`, `evaluate` or `tertiles`."""
+    if "performance" in results:
+        models = results.performance.filter(results.performance["model"] != "baseline")
+        columns = ("target", "model", "n", "skill", "r_median", "p_holm", "significant")
+        title = "Held-out performance (skill = 1 - SSE of the model / SSE of the baseline)"
+        table(models.select(columns).rename({"significant": "detected"}), title)
+    if "tertiles" in results:
+        columns = ("target", "n", "accuracy", "baseline", "improvement", "p_holm", "significant")
+        honest = results.tertiles.filter(protocol="honest").select(columns)
+        table(honest.rename({"significant": "detected"}), "Tertiles, honest protocol")
+    if "checks" in results:
+        for finding in results.checks.filter("flagged")["finding"]:
+            say(f"Flagged: {finding}")
+    say(f"\nReport: {results.report}")
+
+
+def explained(results: "Results") -> None:
+    """Print each explained model's top features."""
+    if "top_features" in results:
+        columns = ("target", "model", "feature", "importance")
+        table(results.top_features.select(columns), "Most important features")
+    else:
+        say("No single model was explained: none beat the baseline. --targets overrides this.")
+    say(f"\nReport: {results.report}")
+
+
+def extracted(results: "Results") -> None:
+    """Print how many rows became how many features."""
+    table(results.row_counts, "Rows (audit.csv gives the reasons)")
+    sizes = f"{results.dictionary.height:,} features of {results.people.height:,} people"
+    say(f"\nWrote {sizes} to {results.folder}")
+
+
+def checked(results: "Results") -> None:
+    """Print what `check` found."""
+    for name, title in (
+        ("coverage_summary", "Coverage"),
+        ("row_counts", "Rows"),
+        ("audit_summary", "Rows set aside"),
+        ("reliability", "Reliability"),
+        ("flow", "Participants"),
+        ("exclusions", "Left out"),
+        ("planned", "Planned work"),
+    ):
+        if name in results:
+            table(results[name], title)
+    notes = results.private_notes.sort("person", maintain_order=True)
+    table(notes.head(_MOST_NOTES), "Notes")
+    if notes.height > _MOST_NOTES:
+        say(f"A run lists {notes.height - _MOST_NOTES} more in private_notes.csv.")
+
+
+def starter(written: "Starter") -> None:
+    """Print what `init` chose and what it left open."""
+    say(f"Wrote {written.file}")
+    for finding in written.findings:
+        say(f"  {finding}")
+    for task in written.to_do:
+        say(f"  To fill in, {task}")
+    say(f"Read it through, then: phonetrait check {written.file.name}")
+
+
+def scored(traits: "Traits", out: Path) -> None:
+    """Print the reliabilities and notes of a scored questionnaire."""
+    if traits.reliability is not None:
+        table(traits.reliability, "Reliability")
+    for note in traits.notes:
+        say(note)
+    say(f"\nWrote the scores of {traits.scores.height:,} people to {out}")
+
+
+def dictionary(found: "pl.DataFrame") -> None:
+    """Print dictionary entries, one a line, so that they can be searched further."""
+    for name, kind, unit, text in found.select("feature", "class", "unit", "description").rows():
+        say(f"{name}\t{kind}\t{unit or ''}\t{text}")
+    if found.is_empty():
+        say("No feature matches. Try fewer words, or a pattern such as 'call_*'.")
+
+
+def estimated(results: "Results") -> None:
+    """Print how many estimates were given, why others were not, and any validation."""
+    estimates = results.estimates
+    outcomes = estimates.with_columns(estimated=estimates["estimate"].is_not_null())
+    counts = outcomes.group_by("target", "estimated", "note", maintain_order=True).len("people")
+    table(counts.select("target", "people", "estimated", "note"), "Estimates")
+    if "validation" in results:
+        table(results.validation, "External validation")
+    say("\nEstimates this uncertain support research on groups, not decisions about a person.")
+    say(f"Wrote estimates.csv to {results.folder}")
+
+
+def withdrawal(done: "Withdrawal") -> None:
+    """Print what `forget` removed and what it could not."""
+    if done.found:
+        say(f"Removed this person, and all that was computed from them, from {done.folder}")
+    else:
+        say(f"{done.folder} holds nothing of this person.")
+    say("They stay out of later runs. Run the study again for results without them.")
+    say("phonetrait never changes your own files. Remove the person from these, and any copies:")
+    for path in (*done.sources, *done.untouched):
+        say(f"  {path}")

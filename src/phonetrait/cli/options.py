@@ -1,0 +1,69 @@
+"""Command-line flags made from settings classes, so that an option is defined only there."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, get_origin
+
+from cyclopts import Group, Parameter
+from pydantic.fields import FieldInfo
+
+from phonetrait.core.settings import Settings
+
+Command = Callable[..., None]
+
+
+def flags(title: str, kind: type[Settings], *names: str) -> Callable[[Command], Command]:
+    """Offer these fields (by default all) as flags; those given reach the command's `**options`.
+
+    Values stay text, for the settings class to validate in its own words.
+    """
+    group = Group(title, sort_key=(title == "Running", title))
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_given_options(*arguments: Any, **options: Any) -> None:
+            given = {name: _joined(value) for name, value in options.items() if value is not None}
+            if str(given.get("jobs")).isdigit() and int(given["jobs"]):
+                # polars reads this once, when it is imported, and no command has done so yet.
+                os.environ["POLARS_MAX_THREADS"] = given["jobs"]
+            command(*arguments, **given)
+
+        own = inspect.signature(command).parameters.values()
+        parameters = [p for p in own if p.kind != p.VAR_KEYWORD]
+        parameters += _parameters(kind, names or tuple(kind.model_fields), group)
+        with_given_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_given_options.__annotations__ = {p.name: p.annotation for p in parameters}
+        return with_given_options
+
+    return decorate
+
+
+def _joined(value: object) -> Any:
+    return ",".join(value) if isinstance(value, list) else value
+
+
+def _parameters(
+    kind: type[Settings], names: tuple[str, ...], group: Group
+) -> Iterator[inspect.Parameter]:
+    for name in names:
+        field = kind.model_fields[name]
+        repeatable = get_origin(field.annotation) in (tuple, dict)
+        text: Any = bool if field.annotation is bool else list[str] if repeatable else str
+        negative = f"--no-{name.replace('_', '-')}" if field.default is True else ()
+        flag = Parameter(help=_help(field), group=group, negative=negative)
+        yield inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=inspect.Parameter.empty if field.is_required() else None,
+            annotation=Annotated[text | None, flag],
+        )
+
+
+def _help(field: FieldInfo) -> str:
+    text, default = " ".join((field.description or "").split()), field.default
+    if field.is_required() or field.default_factory or isinstance(default, bool) or not default:
+        return text
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+    return f"{text} Default: {shown}."

@@ -1,0 +1,1 @@
+"""One function for each command; together they are the Python API."""

@@ -1,0 +1,46 @@
+"""Interpreting a finished evaluation."""
+
+from typing import Any
+
+from phonetrait.analyses.explain.settings import ExplainSettings
+from phonetrait.models.settings import ModelSettings
+from phonetrait.study.analysis import analyse
+from phonetrait.study.arguments import Location, Options, as_path
+from phonetrait.study.commands.status import Place, require_current
+from phonetrait.study.compute import ComputeSettings
+from phonetrait.study.recipes import analysis_recipe, section
+from phonetrait.study.reporting import conclude
+from phonetrait.study.results import Results
+from phonetrait.study.settings import load_study, over_preset
+from phonetrait.study.store.folder import existing_folder
+from phonetrait.study.workspace import workspace
+
+
+def explain(folder: Location, **options: Any) -> Results:
+    """Add importances, local effects and class analyses to the evaluation in a results folder.
+
+    Args:
+        folder: The results folder of `run` or `evaluate`.
+        **options: The settings of [explain], such as `targets`; `jobs`, `scheduler`, `quiet`; and
+            `seed`, by default the evaluation's, which gives the very folds that were scored.
+    """
+    chosen = Options(options, ExplainSettings, ComputeSettings)
+    how = chosen.parse(ComputeSettings)
+    place = Place.of(existing_folder(as_path(folder)).path)
+    with workspace(place.folder.path, how) as space:
+        require_current(space.steps)
+        heading, evaluation = space.plan.heading, space.plan.recipes["models"]
+        of_study: object = (
+            load_study(place.study, heading["overrides"]).explain if place.study else {}
+        )
+        values = over_preset(heading.get("preset"), "explain", of_study)
+        recipe = analysis_recipe(
+            "explain",
+            how.seed_or(evaluation.settings["seed"]),
+            models=ModelSettings.parse(section(evaluation.settings, "models")),
+            explain=ExplainSettings.parse(values | chosen.given(ExplainSettings)),
+        )
+        space.intend([recipe])
+        analyse(space, evaluation)
+        analyse(space, recipe)
+        return conclude(space)

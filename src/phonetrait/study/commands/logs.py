@@ -1,0 +1,130 @@
+"""Commands on logs alone: reading them, extracting features and searching the dictionary."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from fnmatch import translate
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.logs import Logs
+from phonetrait.core.streams import STREAMS
+from phonetrait.core.work import Runner, Tables
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.ingest.settings import LogSettings
+from phonetrait.study.arguments import Location, Options, Source, as_path, as_source
+from phonetrait.study.compute import ComputeSettings
+from phonetrait.study.forgotten import Forgotten
+from phonetrait.study.recipes import MEASURES, features_recipe, measures_digest
+from phonetrait.study.results import Results
+from phonetrait.study.settings import Preset, load_study, over_preset
+from phonetrait.study.workspace import TABLES, Workspace, workspace
+
+if TYPE_CHECKING:
+    from phonetrait.features.declaration import Measure
+
+
+@contextmanager
+def _export(logs: Location | Mapping[str, Source]) -> Iterator[Path]:
+    """Yield the path of an export; frames are first laid out in the plain format."""
+    if not isinstance(logs, Mapping):
+        yield as_path(logs)
+        return
+    from phonetrait.core.tables.reading import read_table
+
+    with tempfile.TemporaryDirectory(prefix="phonetrait-") as folder:
+        for name, source in logs.items():
+            if name not in (known := [*STREAMS, "people"]):
+                raise InputError(f'"{name}" is not a stream; expected {listing(known, most=20)}.')
+            frame = read_table(as_source(source), typed=False).frame
+            frame.write_parquet(Path(folder, f"{name}.parquet"))
+        yield Path(folder)
+
+
+def read_logs(logs: Location | Mapping[str, Source], **options: Any) -> Logs:
+    """Read and clean a whole export in memory.
+
+    Args:
+        logs: A folder, zip or file; or frames in the plain format, by stream name.
+        **options: Settings of [logs] in a study file, such as `timezone`.
+    """
+    from phonetrait.ingest import staging
+
+    with _export(logs) as path:
+        return staging.read_logs(Options(options, LogSettings).parse(LogSettings, path=path))
+
+
+def extract(
+    logs: Location | Mapping[str, Source],
+    out: Location | None = None,
+    *,
+    preset: Preset | None = None,
+    measures: Sequence["Measure"] = (),
+    **options: Any,
+) -> Results:
+    """Compute everyone's features, with their dictionary and the audit of rows set aside.
+
+    Args:
+        logs: A folder, zip or file; or frames in the plain format, by stream name.
+        out: The results folder. Without it nothing is kept on disk.
+        preset: Compute only the features of this paper.
+        measures: Measures of your own.
+        **options: Settings of [logs] and [features], and `jobs`, `scheduler` and `quiet`.
+    """
+    chosen = Options(options, LogSettings, FeatureSettings, ComputeSettings)
+    features = FeatureSettings.parse(over_preset(preset, "features", chosen.given(FeatureSettings)))
+    with _export(logs) as path:
+        settings = chosen.parse(LogSettings, path=path)
+        with workspace(out, chosen.parse(ComputeSettings)) as space:
+            space.claim(TABLES)
+            extract_into(space, settings, features, space.forgotten(), measures)
+            return space.results()
+
+
+def extract_into(
+    space: Workspace,
+    logs: LogSettings,
+    features: FeatureSettings,
+    forgotten: Forgotten,
+    measures: Sequence["Measure"] = (),
+    vocabulary: Sequence[str] | None = None,
+) -> Tables:
+    """Make a folder's features step current."""
+
+    def compute(runner: Runner) -> Tables:
+        from phonetrait.study.extraction import Extraction
+
+        job = Extraction(logs, features, forgotten, measures, vocabulary)
+        return job.run(space.folder.scratch, space.runner, runner)
+
+    more = {MEASURES: measures_digest(measures), "the study's apps": vocabulary}
+    recipe = features_recipe(logs, features, forgotten.digest, **more)
+    space.intend([recipe])
+    return space.ensure(recipe, compute)
+
+
+def find_features(
+    pattern: str = "", *, study: Location | None = None, measures: Sequence["Measure"] = ()
+) -> pl.DataFrame:
+    """Search the feature dictionary.
+
+    Args:
+        pattern: A glob pattern for names, or words that all occur in a feature's name, class
+            or description.
+        study: A study file, whose own measures, app catalogue and choice of features then count.
+        measures: Measures of your own.
+    """
+    from phonetrait.features.engine import full_dictionary
+
+    settings = load_study(as_path(study), {}).features if study else FeatureSettings()
+    dictionary = full_dictionary(settings, measures)
+    if set(pattern) & set("*?["):
+        name = re.compile(translate(pattern.strip()), re.IGNORECASE)
+        return dictionary.filter([bool(name.match(feature)) for feature in dictionary["feature"]])
+    text = pl.concat_str("feature", "class", "description", separator=" ").str.to_lowercase()
+    words = [text.str.contains(word, literal=True) for word in pattern.lower().split()]
+    return dictionary.filter(*words) if words else dictionary

@@ -1,0 +1,213 @@
+"""Applying a finished study to new people."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.prediction import NewPeople, estimate, validate
+from phonetrait.core.dataset import Dataset, Floats
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.people import match_ids
+from phonetrait.core.tables.reading import SUFFIXES
+from phonetrait.core.work import Runner, Tables
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.ingest.inclusion import include
+from phonetrait.ingest.settings import InclusionSettings, LogSettings
+from phonetrait.models.settings import ModelSettings
+from phonetrait.study.analysis import analyse
+from phonetrait.study.arguments import Location, Options, Source, as_source
+from phonetrait.study.commands.logs import extract_into
+from phonetrait.study.commands.status import Place, require_current
+from phonetrait.study.compute import ComputeSettings
+from phonetrait.study.forgotten import Forgotten, list_beside
+from phonetrait.study.outputs import private_notes
+from phonetrait.study.packing import matrix_of
+from phonetrait.study.predict_settings import PredictSettings
+from phonetrait.study.recipes import FORGOTTEN, MEASURES, measures_digest, recipe, section
+from phonetrait.study.reporting import conclude
+from phonetrait.study.results import Results
+from phonetrait.study.settings import load_study
+from phonetrait.study.store.files import digest_of
+from phonetrait.study.store.folder import existing_folder
+from phonetrait.study.workspace import PREDICTION, Plan, Workspace, workspace
+from phonetrait.traits.loading import load_traits
+from phonetrait.traits.settings import TraitSettings
+from phonetrait.traits.table import load_features
+
+if TYPE_CHECKING:
+    from phonetrait.features.declaration import Measure
+
+
+@dataclass(frozen=True)
+class _Trained:
+    """What a finished study hands on."""
+
+    dataset: Dataset
+    evaluation: Tables
+    plan: Plan
+    vocabulary: Sequence[str] | None
+    """Its apps; None if its features came from a table."""
+
+    digest: str
+
+    def settings(self, step: str, table: str) -> dict[str, Any]:
+        stored = self.plan.recipes[step]
+        return section({**stored.settings, **stored.files}, table)
+
+
+def predict(
+    study: Location,
+    new: Source,
+    out: Location | None = None,
+    *,
+    measures: Sequence["Measure"] = (),
+    **options: Any,
+) -> Results:
+    """Estimate new people's traits; the result has `.estimates` and perhaps `.validation`.
+
+    Args:
+        study: The study file or results folder of a finished `run` or `evaluate`.
+        new: The new people's logs (a folder or zip), their features (a table file or frame), or
+            a study file whose [logs] and [traits] describe them.
+        out: Another results folder. Without it nothing is kept on disk.
+        measures: The measures that the study was given from Python, if any.
+        **options: `level`, `traits` (a file or frame), the settings of [logs], `jobs` and `quiet`.
+    """
+    chosen = Options(options, PredictSettings, LogSettings, ComputeSettings)
+    how, place, source = chosen.parse(ComputeSettings), Place.of(study), as_source(new)
+    scores = as_source(options.get("traits"))
+    scores_frame = None if isinstance(scores, Path) else scores
+    wanted = chosen.parse(PredictSettings, traits=scores if scores_frame is None else None)
+    logs, traits, lists = _describe(source, chosen, wanted)
+    trained = _trained(place, how)
+    seed = how.seed_or(trained.plan.recipes["models"].settings["seed"])
+    with workspace(out, how) as space:
+        space.claim(PREDICTION)
+        forgotten = space.forgotten(*place.lists, *lists)
+        if logs:
+            _extract(space, trained, logs, forgotten, measures)
+        else:
+            space.keep_only(["estimates"])
+
+        def compute(runner: Runner) -> Tables:
+            people = _from_logs(space, trained) if logs else _from_table(source, trained, forgotten)
+            models = ModelSettings.parse(trained.settings("models", "models"))
+            arguments = (trained.dataset, trained.evaluation, models, people)
+            estimates = estimate(*arguments, level=wanted.level, seed=seed, runner=runner)
+            if traits is None and scores_frame is None:
+                return {"estimates": estimates}
+            observed = load_traits(traits or TraitSettings(), scores_frame, exclude=forgotten)
+            return {"estimates": estimates} | _validation(estimates, observed.scores, trained)
+
+        from_files = isinstance(source, Path) and scores_frame is None
+        values = {
+            "the study": trained.digest,
+            "table": (None if logs else source) if from_files else str(uuid.uuid4()),
+            "level": wanted.level,
+            "traits": traits,
+            "seed": seed,
+            FORGOTTEN: forgotten.digest,
+        }
+        code = ("models", "traits", "analyses/prediction.py", "study/commands/predict.py")
+        step = recipe("estimates", values, after=["features"] if logs else [], code=code)
+        space.intend([step])
+        space.ensure(step, compute)
+        return space.results()
+
+
+def _describe(
+    source: object, chosen: Options, wanted: PredictSettings
+) -> tuple[LogSettings | None, TraitSettings | None, list[Path]]:
+    """Tell where the new people's logs and scores are, and who among them has withdrawn."""
+    traits = TraitSettings(file=wanted.traits) if wanted.traits else None
+    if not isinstance(source, Path) or (
+        source.is_file() and source.name.lower().endswith(SUFFIXES)
+    ):
+        return None, traits, []
+    if source.suffix.lower() == ".toml":
+        theirs = load_study(source, {"logs": chosen.given(LogSettings)})
+        return theirs.logs, traits or theirs.traits, [list_beside(source)]
+    return chosen.parse(LogSettings, path=source), traits, []
+
+
+def _trained(place: Place, how: ComputeSettings) -> _Trained:
+    with workspace(existing_folder(place.folder.path).path, how) as space:
+        require_current(space.steps)
+        steps = space.steps
+        evaluation = analyse(space, space.plan.recipes["models"])
+        if "report" not in steps:
+            conclude(space)
+        apps = steps.tables("features")["_vocabulary"]["app"] if "features" in steps else None
+        recipes = [space.plan.recipes[name].settings for name in ("dataset", "models")]
+        digest = digest_of([steps.checksums("dataset"), steps.checksums("models"), recipes])
+        vocabulary = None if apps is None else apps.to_list()
+        return _Trained(space.dataset, evaluation, space.plan, vocabulary, digest)
+
+
+def _extract(
+    space: Workspace,
+    trained: _Trained,
+    logs: LogSettings,
+    forgotten: Forgotten,
+    measures: Sequence["Measure"],
+) -> None:
+    if trained.vocabulary is None:
+        raise InputError(
+            "This evaluation started from a table, so it is not known how its features came "
+            "from logs. Give the new people's features as a table too."
+        )
+    stored = trained.plan.recipes["features"].settings
+    if stored[MEASURES] != measures_digest(measures):
+        raise InputError("Pass the same `measures` that the study was run with.")
+    # Of the settings for logs, this one alone defines features and not the export.
+    logs = logs.model_copy(update={"max_accuracy": stored["logs.max_accuracy"]})
+    features = FeatureSettings.parse(trained.settings("features", "features"))
+    extract_into(space, logs, features, forgotten, measures, trained.vocabulary)
+
+
+def _from_logs(space: Workspace, trained: _Trained) -> NewPeople:
+    tables = space.steps.tables("features")
+    inclusion = InclusionSettings.parse(trained.settings("dataset", "inclusion"))
+    failed = include(tables["_activity"], inclusion).filter(~pl.col("included"))
+    # A stream that none of the new people logged gives no columns: it is missing for them.
+    x = _aligned(matrix_of(tables["_values"]), tables["dictionary"]["feature"], trained.dataset)
+    people = tables["_values"]["person"].to_list()
+    return NewPeople(people, x, dict(failed.select("person", "reason").rows()))
+
+
+def _from_table(source: Source, trained: _Trained, forgotten: Forgotten) -> NewPeople:
+    features = load_features(as_source(source), trained.dataset.dictionary, exclude=forgotten)
+    names = features.dictionary["feature"]
+    values = features.values.select(names.to_list()).to_numpy()
+    return NewPeople(
+        features.values["person"].to_list(), _aligned(values, names, trained.dataset), {}
+    )
+
+
+def _aligned(values: Floats, names: pl.Series, dataset: Dataset) -> Floats:
+    position = {name: column for column, name in enumerate(names)}
+    padded = np.column_stack([values, np.full(len(values), np.nan)])
+    return padded[:, [position.get(name, -1) for name in dataset.dictionary["feature"]]]
+
+
+def _validation(estimates: pl.DataFrame, scores: pl.DataFrame, trained: _Trained) -> Tables:
+    targets = trained.dataset.targets
+    if not set(targets) & set(scores.columns):
+        raise InputError(f"The new people's scores have no column {listing(targets, last='or')}.")
+    match = match_ids(scores["person"], estimates["person"])
+    if not match.mapping:
+        raise InputError(
+            f"None of the scores' IDs ({listing(match.unmatched, most=3)}) is among the new "
+            "people. Spell each ID the same way in both."
+        )
+    observed = scores.with_columns(pl.col("person").replace_strict(match.mapping, default=None))
+    unmatched = [f"Only in the scores: {listing(match.unmatched)}."] if match.unmatched else []
+    return {
+        "validation": validate(estimates, observed, trained.dataset),
+        "private_notes": private_notes("validation", [*match.notes, *unmatched]),
+    }

@@ -1,0 +1,150 @@
+"""A whole study: checking it and running it."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from pydantic_core import to_jsonable_python
+
+from phonetrait.core.dataset import Features, Traits
+from phonetrait.core.errors import InputError
+from phonetrait.core.work import Runner, Tables, gather
+from phonetrait.study.analysis import analyse
+from phonetrait.study.arguments import Location, as_path
+from phonetrait.study.compute import ComputeSettings
+from phonetrait.study.forgotten import Forgotten, list_beside, list_in
+from phonetrait.study.outputs import private_notes
+from phonetrait.study.packing import features_of
+from phonetrait.study.recipes import measures_digest, study_recipes
+from phonetrait.study.reporting import conclude
+from phonetrait.study.results import Results
+from phonetrait.study.settings import STUDY_FILE, load_study, results_beside
+from phonetrait.study.store.folder import Folder
+from phonetrait.study.workspace import STUDY, Workspace, workspace
+
+if TYPE_CHECKING:
+    from phonetrait.features.declaration import Measure
+
+
+class Study:
+    """A study file, the same settings as keywords, or a file with some settings replaced.
+
+    Examples:
+        >>> Study("study.toml").run()
+        >>> Study(logs={"path": "export.zip"}, traits={"file": "bfi.csv", "instrument": "bfi44"})
+    """
+
+    def __init__(
+        self, file: Location | None = None, *, measures: Sequence["Measure"] = (), **settings: Any
+    ) -> None:
+        self.file = None if file is None else as_path(file)
+        self.measures = tuple(measures)
+        self._overrides = settings
+        self.settings = load_study(self.file, settings)
+
+    def run(self, out: Location | None = None, **compute: Any) -> Results:
+        """Do everything that is missing, up to the report.
+
+        Args:
+            out: The results folder. By default `results` beside the study file; with no study
+                file either, nothing is kept on disk.
+            **compute: `seed`, `jobs`, `scheduler` and `quiet`.
+        """
+        how = ComputeSettings.parse(compute)
+        overrides = self._overrides | ({} if how.seed is None else {"seed": how.seed})
+        study = self.settings.model_copy(update={"seed": how.seed_or(self.settings.seed)})
+        if study.traits is None:
+            raise InputError(
+                "The study names no questionnaire. Give its file under [traits], or use "
+                "`phonetrait extract` for features alone."
+            )
+        with workspace(out or (self.file and results_beside(self.file)), how, study.slurm) as space:
+            space.claim(STUDY)
+            forgotten = self._forgotten(space)
+            recipes = study_recipes(study, forgotten.digest, measures_digest(self.measures))
+            features, dataset, *analyses = recipes
+            # A mistake in the questionnaire should show before the logs are read.
+            if "dataset" not in space.steps or space.steps.changes(dataset):
+                self._traits(forgotten)
+            space.intend(
+                recipes,
+                study=self.file and str(self.file),
+                overrides=to_jsonable_python(overrides),
+                **study.model_dump(include={"title", "preset", "simulated"}),
+            )
+            space.ensure(features, partial(self._extract, space, forgotten))
+            space.ensure(
+                dataset, lambda _: self._assemble(space.steps.tables("features"), forgotten)
+            )
+            for recipe in analyses:
+                analyse(space, recipe)
+            space.keep_only([*(recipe.name for recipe in recipes), "descriptives"])
+            return conclude(space)
+
+    def check(self, **compute: Any) -> Results:
+        """Read the logs and the questionnaire, and say what a run would use. Fits nothing."""
+        with workspace(None, ComputeSettings.parse(compute), self.settings.slurm) as space:
+            results = [list_in(Folder(results_beside(self.file)))] if self.file else []
+            forgotten = self._forgotten(space, *results)
+            tables = self._extract(space, forgotten, space.runner, values=False)
+        if self.settings.traits is None:
+            advice = "The study names no questionnaire yet: give its file under [traits]."
+            joined = {"private_notes": private_notes("traits", [advice])}
+        else:
+            nothing = Features(tables["people"].select("person"), tables["dictionary"].clear())
+            joined = self._assemble(tables, forgotten, nothing)
+            joined["dictionary"] = tables["dictionary"]
+            joined["planned"] = self._planned(joined)
+        notes = gather({"private_notes": part["private_notes"]} for part in (tables, joined))
+        found = tables | joined | notes
+        return Results({name: table for name, table in found.items() if not name.startswith("_")})
+
+    def _forgotten(self, space: Workspace, *lists: Path) -> Forgotten:
+        return space.forgotten(*lists, *([list_beside(self.file)] if self.file else []))
+
+    def _extract(
+        self, space: Workspace, forgotten: Forgotten, runner: Runner, *, values: bool = True
+    ) -> Tables:
+        from phonetrait.study.extraction import Extraction
+
+        job = Extraction(self.settings.logs, self.settings.features, forgotten, self.measures)
+        return job.run(space.folder.scratch, space.runner, runner, values=values)
+
+    def _traits(self, forgotten: Forgotten) -> Traits:
+        from phonetrait.traits.loading import load_traits
+
+        assert self.settings.traits is not None
+        return load_traits(self.settings.traits, exclude=forgotten)
+
+    def _assemble(
+        self, extracted: Tables, forgotten: Forgotten, features: Features | None = None
+    ) -> Tables:
+        from phonetrait.study.assembly import assemble
+
+        features = features or features_of(extracted)
+        return assemble(extracted, features, self._traits(forgotten), self.settings.inclusion)
+
+    def _planned(self, tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+        models, targets = self.settings.models, tables["_y"].columns
+        fits = len(targets) * len(models.models) * models.folds * models.repeats
+        planned = {
+            "people": str(tables["_y"].height),
+            "features": f"{tables['dictionary'].height:,}",
+            "targets": ", ".join(targets),
+            "models": ", ".join(models.models),
+            "cross-validation": f"{models.repeats} x {models.folds} folds, {fits:,} fits",
+            "steps": ", ".join(recipe.name for recipe in study_recipes(self.settings, "", None)),
+        }
+        return pl.DataFrame({"what": list(planned), "planned": list(planned.values())})
+
+
+def run(study: Location = STUDY_FILE, out: Location | None = None, **compute: Any) -> Results:
+    """Do everything that a study file asks for and is still missing. See `Study.run`."""
+    return Study(study).run(out, **compute)
+
+
+def check(study: Location = STUDY_FILE, **compute: Any) -> Results:
+    """Return coverage, rejected rows, ID matching and the planned work. See `Study.check`."""
+    return Study(study).check(**compute)

@@ -1,0 +1,161 @@
+"""Commands on tables: scoring a questionnaire, and analysing a user's own features."""
+
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from phonetrait.analyses.checks.settings import CheckSettings
+from phonetrait.analyses.tertiles.settings import TertileSettings
+from phonetrait.core.dataset import Traits
+from phonetrait.core.errors import InputError
+from phonetrait.core.tables.writing import write_csv
+from phonetrait.core.work import Runner, Tables
+from phonetrait.models.settings import ModelSettings
+from phonetrait.study.analysis import analyse
+from phonetrait.study.arguments import Location, Options, Source, as_path, as_source
+from phonetrait.study.compute import ComputeSettings
+from phonetrait.study.recipes import FORGOTTEN, analysis_recipe, dataset_recipe, models_recipe
+from phonetrait.study.reporting import conclude
+from phonetrait.study.results import Results
+from phonetrait.study.settings import Preset, over_preset
+from phonetrait.study.store.files import replacing
+from phonetrait.study.store.steps import Recipe
+from phonetrait.study.table_settings import TableSettings
+from phonetrait.study.workspace import TABLES, Workspace, workspace
+from phonetrait.traits.settings import TraitSettings
+
+
+def score(
+    answers: Source, instrument: str | None = None, out: Location | None = None, **options: Any
+) -> Traits:
+    """Score a questionnaire; the result has `.scores`, `.reliability` and `.notes`.
+
+    Args:
+        answers: A table file or frame with one column an item.
+        instrument: Its name, such as "bfi44", unless a `key` is given.
+        out: A CSV file to write the scores to.
+        **options: Settings of [traits] in a study file, such as `id` and `missing`.
+    """
+    from phonetrait.traits.loading import load_traits
+
+    source = as_source(answers)
+    file = {"file": source} if isinstance(source, Path) else {}
+    settings = Options(options, TraitSettings).parse(TraitSettings, instrument=instrument, **file)
+    path = None if out is None else as_path(out)
+    if path and (path.is_dir() or path in (settings.file, settings.key)):
+        raise InputError(f"{out} is a folder or one of the inputs. Name a new file for the scores.")
+    traits = load_traits(settings, None if file else source, number_rows=True)
+    if path:
+        with replacing(path) as draft, draft.open("wb") as stream:
+            write_csv(traits.scores, stream)
+    return traits
+
+
+def evaluate(
+    table: Source,
+    targets: str | Sequence[str],
+    out: Location | None = None,
+    *,
+    preset: Preset | None = None,
+    checks: bool = True,
+    **options: Any,
+) -> Results:
+    """Cross-validate predictions of the targets from a table of features.
+
+    Args:
+        table: A table file or frame with one row a person.
+        targets: Names or glob patterns of the columns to predict.
+        out: The results folder. Without it nothing is kept on disk.
+        preset: Follow this paper's protocol.
+        checks: Whether to run the artefact checks too.
+        **options: `dictionary` and `traits` (files or frames), `predictors`, `covariates`; the
+            settings of [models], such as `models` and `folds`; `seed`, `jobs`, `scheduler`
+            and `quiet`.
+    """
+    chosen = Options(options, TableSettings, ModelSettings, ComputeSettings)
+    models = ModelSettings.parse(over_preset(preset, "models", chosen.given(ModelSettings)))
+    how = chosen.parse(ComputeSettings)
+    recipes = [models_recipe(models, how.seed_or())]
+    if checks:
+        recipes.append(
+            analysis_recipe("checks", how.seed_or(), models=models, checks=CheckSettings())
+        )
+    columns = chosen.given(TableSettings) | {"targets": targets}
+    with workspace(out, how) as space:
+        _load(space, table, columns, recipes, groups=models.groups)
+        if not checks:
+            space.steps.drop("checks")
+        space.intend([], preset=preset)
+        for recipe in recipes:
+            analyse(space, recipe)
+        return conclude(space)
+
+
+def tertiles(
+    table: Source,
+    targets: str | Sequence[str],
+    out: Location | None = None,
+    *,
+    preset: Preset | None = None,
+    **options: Any,
+) -> Results:
+    """Classify people into thirds of each target, honestly and, as a warning, with leakage.
+
+    Args:
+        table: A table file or frame with one row a person.
+        targets: Names or glob patterns of the columns to classify.
+        out: The results folder. Without it nothing is kept on disk.
+        preset: Use this paper's grid.
+        **options: The table options of `evaluate`, the settings of [tertiles], and `seed`,
+            `jobs`, `scheduler` and `quiet`.
+    """
+    chosen = Options(options, TableSettings, TertileSettings, ComputeSettings)
+    grid = TertileSettings.parse(over_preset(preset, "tertiles", chosen.given(TertileSettings)))
+    how = chosen.parse(ComputeSettings)
+    recipe = analysis_recipe("tertiles", how.seed_or(), tertiles=grid)
+    with workspace(out, how) as space:
+        _load(space, table, chosen.given(TableSettings) | {"targets": targets}, [recipe])
+        analyse(space, recipe)
+        return conclude(space)
+
+
+def _load(
+    space: Workspace,
+    table: Source,
+    columns: dict[str, Any],
+    following: Sequence[Recipe],
+    groups: str | None = None,
+) -> None:
+    """Make the dataset step current."""
+    source = as_source(table)
+    given = {name: as_source(columns.get(name)) for name in ("dictionary", "traits")}
+    frames = {name: value for name, value in given.items() if not isinstance(value, Path | None)}
+    settings = TableSettings.parse({k: v for k, v in columns.items() if k not in frames})
+    space.claim(TABLES)
+    extracted = isinstance(source, Path) and source == space.folder.path / "features.csv"
+    if "features" in space.steps and not extracted:
+        raise InputError(
+            f"{space.folder.path} holds features that were extracted from logs, which are not "
+            "this table. Choose another --out folder."
+        )
+    forgotten = space.forgotten()
+    covariates = tuple(dict.fromkeys([*settings.covariates, *([groups] if groups else [])]))
+
+    def compute(_: Runner) -> Tables:
+        from phonetrait.study.assembly import assemble_table
+        from phonetrait.traits.table import load_table
+
+        arguments = dict(settings) | frames | {"covariates": covariates}
+        return assemble_table(load_table(source, **arguments, exclude=forgotten))
+
+    # A frame is read anew each time; what follows is still kept if it comes out the same.
+    from_files = isinstance(source, Path) and not frames
+    values = {
+        "table": source if from_files else str(uuid.uuid4()),
+        "columns": settings.model_copy(update={"covariates": covariates}),
+        FORGOTTEN: forgotten.digest,
+    }
+    dataset = dataset_recipe(values, after=["features/_values"] if extracted else [])
+    space.intend([dataset, *following])
+    space.ensure(dataset, compute)

@@ -1,0 +1,73 @@
+"""The people who have withdrawn, kept as salted hashes so that no list of IDs remains."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from phonetrait.core.errors import InputError
+from phonetrait.core.people import loose_id
+from phonetrait.study.store.files import digest_of, write_json
+from phonetrait.study.store.folder import Folder
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """Callable with an ID: has this person withdrawn?"""
+
+    entries: frozenset[str] = frozenset()
+    """Each is `salt:hash`, of an ID as it is written or of its loose spelling."""
+
+    def __call__(self, person: str) -> bool:
+        """Whether this person is on the list."""
+        return bool(self.entries) and any(
+            _entry(entry.partition(":")[0], spelling) == entry
+            for spelling in (f"exact {person}", f"loose {loose_id(person)}")
+            for entry in self.entries
+        )
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever the list does."""
+        return digest_of(sorted(self.entries))
+
+    def adding(self, person: str, participants: Iterable[str]) -> "Forgotten":
+        """Add a person: under any spelling, unless that could also mean another participant."""
+        shared = any(loose_id(one) == loose_id(person) and one != person for one in participants)
+        spelling = f"exact {person}" if shared else f"loose {loose_id(person)}"
+        return Forgotten(self.entries | {_entry(os.urandom(8).hex(), spelling)})
+
+    def save(self, path: Path) -> None:
+        """Write the list."""
+        write_json(path, {"forgotten": sorted(self.entries)})
+
+
+def _entry(salt: str, spelling: str) -> str:
+    return f"{salt}:{hashlib.sha256(f'{salt} {spelling}'.encode()).hexdigest()}"
+
+
+def list_in(folder: Folder) -> Path:
+    """Where a results folder keeps its list."""
+    return folder.store / "forgotten.json"
+
+
+def list_beside(study_file: Path) -> Path:
+    """Where a study keeps its list, which outlives any results folder."""
+    return study_file.with_name(f".{study_file.stem}.forgotten.json")
+
+
+def read_forgotten(*paths: Path) -> Forgotten:
+    """Read and unite the lists that exist."""
+    entries: set[str] = set()
+    for path in filter(Path.exists, paths):
+        try:
+            entries.update(map(str, json.loads(path.read_bytes())["forgotten"]))
+        except (ValueError, KeyError, TypeError):
+            # Ignoring it would bring withdrawn people back into the study.
+            raise InputError(
+                f"{path}, the list of people who withdrew, is damaged. Restore it from a backup, "
+                "or delete it and run `phonetrait forget` again for each of them."
+            ) from None
+    return Forgotten(frozenset(entries))

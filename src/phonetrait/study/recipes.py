@@ -1,0 +1,134 @@
+"""Which steps a study has, and what each depends on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from phonetrait.core.settings import Settings
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.ingest.settings import LogSettings
+from phonetrait.models.settings import ModelSettings
+from phonetrait.study.settings import StudySettings
+from phonetrait.study.store.steps import Recipe
+
+FORGOTTEN = "the list of forgotten people"
+MEASURES = "a measure passed from Python"
+_PREDICTORS_AND_TARGETS = ("dataset/_x", "dataset/_y", "dataset/dictionary")
+_DATASET = (*_PREDICTORS_AND_TARGETS, "dataset/_covariates")
+
+
+def recipe(
+    name: str, values: Mapping[str, Any], *, after: Sequence[str] = (), code: Sequence[str] = ()
+) -> Recipe:
+    """Build a recipe from nested settings; the paths among them become its input files."""
+    settings: dict[str, Any] = {}
+    files: dict[str, str] = {}
+
+    def add(key: str, value: Any) -> None:
+        if isinstance(value, Path):
+            files[key] = str(value)
+        elif isinstance(value, Settings):
+            for field, inner in value:
+                add(f"{key}.{field}", inner)
+        elif isinstance(value, tuple) and any(isinstance(item, Path | Settings) for item in value):
+            for number, item in enumerate(value, start=1):
+                add(f"{key}.{number}", item)
+        else:
+            settings[key] = to_jsonable_python(value)
+
+    for key, value in values.items():
+        add(key, value)
+    return Recipe(name, settings, files, tuple(after), tuple(code))
+
+
+def features_recipe(
+    logs: LogSettings, features: FeatureSettings, forgotten: str, **more: object
+) -> Recipe:
+    """From logs to features."""
+    return recipe(
+        "features",
+        {"logs": logs, "features": features, FORGOTTEN: forgotten, **more},
+        code=("ingest", "features", "study/extraction.py"),
+    )
+
+
+def dataset_recipe(values: Mapping[str, Any], after: Sequence[str] = ()) -> Recipe:
+    """From features and traits to the people and columns that are analysed."""
+    code = ("traits", "ingest/inclusion.py", "study/assembly.py", "study/packing.py")
+    return recipe("dataset", values, after=after, code=code)
+
+
+def models_recipe(models: ModelSettings, seed: int) -> Recipe:
+    """The cross-validated predictions."""
+    return recipe(
+        "models",
+        {"models": models, "seed": seed},
+        after=(*(_DATASET if models.groups else _PREDICTORS_AND_TARGETS), "dataset/_alphas"),
+        code=("models",),
+    )
+
+
+def analysis_recipe(name: str, seed: int, **settings: Settings) -> Recipe:
+    """One of the analyses that follow, each a folder of `analyses`."""
+    after = {
+        "explain": (*_DATASET, "models/performance"),
+        "projections": (*_DATASET, "dataset/_items", "dataset/_key"),
+    }.get(name, _DATASET)
+    return recipe(name, {**settings, "seed": seed}, after=after, code=("models", "analyses"))
+
+
+def study_recipes(study: StudySettings, forgotten: str, measures: str | None) -> list[Recipe]:
+    """List the steps of a study up to its analyses, in order."""
+    features = features_recipe(study.logs, study.features, forgotten, **{MEASURES: measures})
+    dataset = dataset_recipe(
+        {"traits": study.traits, "inclusion": study.inclusion, FORGOTTEN: forgotten},
+        after=[f"features/{name}" for name in ("_values", "dictionary", "_people", "_activity")],
+    )
+    # A questionnaire that lies among the logs is no reason to extract them again.
+    features = replace(features, apart_from=tuple(dataset.files.values()))
+    analyses: dict[str, dict[str, Any]] = {
+        "explain": {"models": study.models, "explain": study.explain},
+        "tertiles": {"tertiles": study.tertiles},
+        "projections": {"tertiles": study.tertiles, "projections": study.projections},
+        "checks": {"models": study.models, "checks": study.checks},
+    }
+    return [
+        features,
+        dataset,
+        models_recipe(study.models, study.seed),
+        *(
+            analysis_recipe(name, study.seed, **settings)
+            for name, settings in analyses.items()
+            if settings[name].enabled
+        ),
+    ]
+
+
+def section(settings: Mapping[str, Any], table: str) -> dict[str, Any]:
+    """Rebuild one table of nested settings from a recipe's dotted names."""
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        first, *path = key.split(".")
+        if first == table and path:
+            place = nested
+            for part in path[:-1]:
+                place = place.setdefault(part, {})
+            place[path[-1]] = value
+    return {key: _as_list_if_numbered(value) for key, value in nested.items()}
+
+
+def _as_list_if_numbered(value: Any) -> Any:
+    numbered = isinstance(value, dict) and value and all(key.isdigit() for key in value)
+    return list(value.values()) if numbered else value
+
+
+def measures_digest(measures: Sequence[Any]) -> str | None:
+    """Digest measures that were passed from Python, code and all."""
+    if not measures:
+        return None
+    from phonetrait.features.engine import plan_features
+
+    return plan_features(FeatureSettings(), streams=(), measures=measures).fingerprint

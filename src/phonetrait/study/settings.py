@@ -1,0 +1,126 @@
+"""The study file: one table for each stage, over the values of a preset."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from charset_normalizer import from_bytes
+from pydantic import Field, model_validator
+
+from phonetrait.analyses.checks import settings as checks_stage
+from phonetrait.analyses.explain import settings as explain_stage
+from phonetrait.analyses.projections import settings as projections_stage
+from phonetrait.analyses.tertiles import settings as tertiles_stage
+from phonetrait.core.errors import InputError
+from phonetrait.core.settings import Settings
+from phonetrait.features import settings as features_stage
+from phonetrait.ingest import settings as ingest_stage
+from phonetrait.models import settings as models_stage
+from phonetrait.study.compute import DEFAULT_SEED, SlurmSettings
+from phonetrait.traits import settings as traits_stage
+
+STUDY_FILE = "study.toml"
+DEMO_FOLDER = "phonetrait-demo"
+MOST_BYTES = 1_000_000
+
+Preset = Literal["stachl2020", "monsted2018"]
+_PRESETS_BY_TABLE = {
+    "inclusion": ingest_stage.PRESETS,
+    "features": features_stage.PRESETS,
+    "models": models_stage.PRESETS,
+    "explain": explain_stage.PRESETS,
+    "tertiles": tertiles_stage.PRESETS,
+    "projections": projections_stage.PRESETS,
+}
+
+
+def preset_values(preset: str | None, table: str) -> dict[str, Any]:
+    """Return what a preset sets in one table of the study file."""
+    return dict(_PRESETS_BY_TABLE.get(table, {}).get(preset or "", {}))
+
+
+class StudySettings(Settings):
+    """A whole study."""
+
+    title: str = "Personality from smartphone logs"
+    """The heading of the report."""
+
+    preset: Preset | None = None
+    """Follow one paper: "stachl2020" or "monsted2018". Settings that you write override it."""
+
+    seed: int = Field(default=DEFAULT_SEED, ge=0)
+    """Seed of all random choices."""
+
+    simulated: bool = False
+    """Whether the data are simulated, which the report then says."""
+
+    logs: ingest_stage.LogSettings
+    inclusion: ingest_stage.InclusionSettings = ingest_stage.InclusionSettings()
+    traits: traits_stage.TraitSettings | None = None
+    features: features_stage.FeatureSettings = features_stage.FeatureSettings()
+    models: models_stage.ModelSettings = models_stage.ModelSettings()
+    explain: explain_stage.ExplainSettings = explain_stage.ExplainSettings()
+    tertiles: tertiles_stage.TertileSettings = tertiles_stage.TertileSettings()
+    projections: projections_stage.ProjectionSettings = projections_stage.ProjectionSettings()
+    checks: checks_stage.CheckSettings = checks_stage.CheckSettings()
+    slurm: SlurmSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        # An empty [traits] table is what `init` writes when it finds no questionnaire.
+        merged = {key: value for key, value in values.items() if (key, value) != ("traits", {})}
+        if isinstance(preset := merged.get("preset"), str):
+            merged["preset"] = preset = preset.strip().lower()
+            for table in _PRESETS_BY_TABLE:
+                merged[table] = over_preset(preset, table, merged.get(table, {}))
+        return merged
+
+
+def over_preset(preset: str | None, table: str, given: Any) -> Any:
+    """Lay the values that a user gave for one table over those of the preset."""
+    if isinstance(given, Settings):
+        given = given.model_dump(exclude_unset=True)
+    if not isinstance(given, Mapping):
+        return given
+    values = preset_values(preset, table)
+    if "models" in given:
+        values.pop("primary", None)
+    return values | dict(given)
+
+
+def read_study_file(path: Path) -> dict[str, Any]:
+    """Parse a study file."""
+    if not path.is_file():
+        raise InputError(f"There is no study file at {path}. `phonetrait init LOGS` writes one.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path.name} is over 1 MB, so it is not a study file.")
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if text is None:
+        raise InputError(f"{path.name} is not a text file. Name the study's .toml file.")
+    try:
+        return tomllib.loads(str(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path.name} is not valid TOML: {error}. Put text in straight quotes, write true and "
+            "false in lower case, and write paths with / or in 'single quotes'."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{path.name} nests lists or tables too deeply.") from None
+
+
+def load_study(file: Path | None, overrides: Mapping[str, Any]) -> StudySettings:
+    """Return a study file's settings, with the given keys of each table replaced."""
+    values = read_study_file(file) if file else {}
+    for name, value in overrides.items():
+        both_tables = isinstance(value, Mapping) and isinstance(values.get(name), Mapping)
+        values[name] = {**values[name], **value} if both_tables else value
+    return StudySettings.parse(values, file=file)
+
+
+def results_beside(file: Path) -> Path:
+    """Return the default results folder of a study file."""
+    return file.with_name("results" if file.name == STUDY_FILE else f"{file.stem}-results")

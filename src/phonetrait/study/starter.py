@@ -1,0 +1,77 @@
+"""Writing a study file, with the help text of each setting as its comment."""
+
+import datetime as dt
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+from pydantic.fields import FieldInfo
+
+from phonetrait.core.settings import Settings
+from phonetrait.study.settings import StudySettings
+
+_SHOWN = {
+    "": ("title", "preset", "seed"),
+    "logs": ("format", "timezone", "start", "end", "people", "devices"),
+    "inclusion": ("min_days", "require"),
+    "traits": ("file", "instrument", "id", "where", "missing", "already_reversed"),
+    "features": ("night_start", "night_end", "exclude", "app_catalogue", "modules"),
+    "models": ("models", "primary", "folds", "repeats", "groups"),
+    "explain": ("enabled", "targets"),
+    "tertiles": ("enabled",),
+    "projections": ("enabled",),
+    "checks": ("enabled",),
+}
+"""The settings that a starter file offers; the manual lists the rest."""
+
+_INTRODUCTION = """\
+# A phonetrait study. `phonetrait check` shows what it would use; `phonetrait run` runs it.
+# Paths count from this file's folder. A setting that starts with # is not in force: it shows
+# the default, or "" where there is none.
+"""
+
+
+def table_class(field: FieldInfo) -> type[Settings] | None:
+    """Return the settings class of a field that is a table of the study file."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((k for k in kinds if isinstance(k, type) and issubclass(k, Settings)), None)
+
+
+def study_file_text(values: Mapping[str, Any], reasons: Mapping[str, str] | None = None) -> str:
+    """Return a commented study file with these values; `reasons` are by `table.key`."""
+    blocks = [_INTRODUCTION]
+    for table, shown in _SHOWN.items():
+        kind = table_class(StudySettings.model_fields[table]) if table else StudySettings
+        assert kind is not None
+        given = values.get(table, {}) if table else values
+        lines = [f"[{table}]"] if table else []
+        for key, field in kind.model_fields.items():
+            if key in shown or (key in given and (table or not table_class(field))):
+                comment = (reasons or {}).get(f"{table}.{key}")
+                lines += _setting(key, field, given.get(key), comment)
+        blocks.append("\n".join(lines))
+    return "\n".join(blocks)
+
+
+def _setting(key: str, field: FieldInfo, value: object, reason: str | None) -> Iterator[str]:
+    for text in filter(None, (field.description, reason)):
+        words = "".join(c if c.isprintable() else " " for c in text)
+        yield from textwrap.wrap(words, 96, initial_indent="# ", subsequent_indent="# ")
+    if value is None:
+        default = None if field.is_required() else field.get_default(call_default_factory=True)
+        yield f"# {key} = {toml_value('' if default is None else default)}\n"
+    else:
+        yield f"{key} = {toml_value(value)}\n"
+
+
+def toml_value(value: object) -> str:
+    """Spell a value in TOML, whose texts, numbers and truth values are JSON's."""
+    if isinstance(value, Mapping):
+        pairs = (f"{toml_value(key)} = {toml_value(inner)}" for key, inner in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, dt.time):
+        value = value.isoformat("minutes")
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,22 @@
+"""Which columns of a user's own feature table play which part."""
+
+from phonetrait.core.settings import InputPath, Names, Settings
+
+
+class TableSettings(Settings):
+    """Options that `evaluate` and `tertiles` share."""
+
+    targets: Names
+    """Columns to predict: comma-separated names or glob patterns."""
+
+    dictionary: InputPath | None = None
+    """Table of `feature, class, day_night` that names the predictors."""
+
+    predictors: Names = ()
+    """Names or glob patterns of the predictors, where there is no dictionary."""
+
+    traits: InputPath | None = None
+    """Table of the targets, joined on `person`. Every other column of TABLE is then a predictor."""
+
+    covariates: Names = ()
+    """Columns such as wave or site, for grouped folds and artefact checks. Never predictors."""
