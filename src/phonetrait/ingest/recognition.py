@@ -7,16 +7,19 @@ from collections.abc import Callable, Sequence
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.streams import STREAMS
 from phonetrait.ingest.files import LogFile
+from phonetrait.ingest.readers.aware import AWARE
 from phonetrait.ingest.readers.bandicoot import BANDICOOT
 from phonetrait.ingest.readers.base import Reader
+from phonetrait.ingest.readers.beiwe import BEIWE
 from phonetrait.ingest.readers.copenhagen import COPENHAGEN
 from phonetrait.ingest.readers.plain import PLAIN, is_side_table, mapped_reader
+from phonetrait.ingest.readers.radar import RADAR
 from phonetrait.ingest.readers.spotify import SPOTIFY
 from phonetrait.ingest.readers.studentlife import STUDENTLIFE
 from phonetrait.ingest.settings import SourceSettings
 from phonetrait.ingest.translation import check_map
 
-READERS = (STUDENTLIFE, SPOTIFY, COPENHAGEN, BANDICOOT, PLAIN)
+READERS = (BEIWE, RADAR, STUDENTLIFE, SPOTIFY, COPENHAGEN, BANDICOOT, AWARE, PLAIN)
 """In the order in which they claim files: first those that go by paths alone, last the plain one."""
 
 

@@ -1,0 +1,252 @@
+"""AWARE, on Android and iOS: the two write to the same tables with different codes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from phonetrait.core.tables.numbers import to_numbers
+from phonetrait.ingest.chunks import TABLE_SUFFIXES, Chunk, read_chunks
+from phonetrait.ingest.files import LogFile
+from phonetrait.ingest.intake import Intake
+from phonetrait.ingest.readers import aware_ios
+from phonetrait.ingest.readers.aware_tables import Export
+from phonetrait.ingest.readers.base import Reader, column_map
+from phonetrait.ingest.readers.scans import once_per_scan, scans_from_bursts
+from phonetrait.ingest.settings import ColumnMap
+
+
+def _form(values: dict[str, str] | None = None, **columns: str) -> ColumnMap:
+    return column_map(values, unrecorded=(), person="device_id", time="timestamp", **columns)
+
+
+_ANDROID_CALLS = _form(
+    {"1": "incoming", "2": "outgoing", "3": "missed"},
+    direction="call_type",
+    duration="call_duration",
+    contact="trace",
+)
+# The direction is decided when a call's rows are together.
+_IOS_CALLS = _form(
+    dict.fromkeys("1234", "incoming"), direction="call_type", duration="call_duration"
+)
+_MESSAGES = _form({"1": "incoming", "2": "outgoing"}, direction="message_type", contact="trace")
+_SCREEN = _form({"0": "off", "1": "on", "2": "lock", "3": "unlock"}, state="screen_status")
+_LOCATIONS = _form(latitude="double_latitude", longitude="double_longitude")
+_RESTARTS = _form({"-1": "shutdown", "-2": "shutdown", "-3": "boot"}, event="battery_status")
+_INSTALLS = _form(
+    {"0": "uninstall", "1": "install"}, event="installation_status", app="package_name"
+)
+_FLIGHT_MODE = _form({"0": "flight_off", "1": "flight_on"}, event="network_state")
+_BLUETOOTH = _form(device="bt_address", rssi="bt_rssi")
+_WIFI = _form(network="bssid")
+
+_NOT_ON_IOS = {"calls": ("contact",), "screen": ("on", "off"), "bluetooth": ("participant",)}
+_NO_NETWORK = ("00:00:00:00:00:00", "02:00:00:00:00:00", "0:0:0:0:0:0")
+_LONGEST_SCAN = 300_000
+_DEVICE = pl.col("device_id")
+
+
+@dataclass
+class _Reading:
+    """One pass over an export. Each phone's system is settled before its codes are read."""
+
+    export: Export
+    intake: Intake
+    systems: dict[str, str] = field(default_factory=dict)
+    spans: list[pl.DataFrame] = field(default_factory=list)
+
+    def run(self) -> None:
+        for chunk in self.export.chunks("timezone"):
+            self.intake.zones(chunk, _form(timezone="timezone"))
+        self._device_facts()
+        stated = len(self.systems)
+        self._calls()
+        self._screen()
+        self._battery()
+        self._plain_tables()
+        self._radios()
+        self._declare_systems()
+        if len(self.systems) > stated:
+            self.intake.note(
+                f"{len(self.systems) - stated} phone(s) are not in aware_device, so Android or iOS "
+                "was told from their call and screen codes."
+            )
+
+    def _chunks(self, sensor: str, *numbers: str) -> Iterator[Chunk]:
+        for chunk in self.export.chunks(sensor):
+            columns = {name: to_numbers(chunk, name) for name in numbers}
+            if chunk.frame["device_id"].dtype != pl.String:
+                columns["device_id"] = chunk.text("device_id")
+            yield chunk.with_columns(**columns)
+
+    def _learn(self, rows: pl.DataFrame, is_ios: pl.Expr) -> None:
+        """Settle the system of the phones in these rows, unless better evidence has."""
+        for device, ios in rows.group_by(_DEVICE).agg(ios=is_ios).drop_nulls().iter_rows():
+            self.systems.setdefault(device, "ios" if ios else "android")
+
+    def _by_system(self, chunk: Chunk) -> tuple[Chunk, Chunk]:
+        """Split rows into those of Android and those of iOS."""
+        iphones = [device for device, system in self.systems.items() if system == "ios"]
+        is_ios = chunk.frame["device_id"].is_in(iphones).fill_null(False)
+        return chunk.filter(~is_ios), chunk.filter(is_ios)
+
+    def _span(self, chunk: Chunk) -> None:
+        time = pl.col("timestamp")
+        self.spans.append(chunk.frame.group_by(_DEVICE).agg(first=time.min(), last=time.max()))
+
+    def _device_facts(self) -> None:
+        for chunk in self._chunks("aware_device"):
+            maker = pl.concat_str("manufacturer", "brand", separator=" ", ignore_nulls=True)
+            named = chunk.frame.filter(maker != "")
+            self._learn(named, maker.str.contains("(?i)apple|iphone|ipad|ipod").any())
+
+    def _calls(self) -> None:
+        chunks = list(self._chunks("calls", "timestamp", "call_type"))
+        if chunks:
+            # A third or more of an iPhone's rows end a call. Android has no such code.
+            rows = pl.concat(each.frame["device_id", "timestamp", "call_type"] for each in chunks)
+            self._learn(rows.unique(), (pl.col("call_type") == aware_ios.ENDED).mean() >= 0.2)
+        for chunk in chunks:
+            android, ios = self._by_system(chunk)
+            self._events("calls", android, _ANDROID_CALLS, unknown="other type of call")
+            self._events(
+                "calls",
+                ios,
+                _IOS_CALLS,
+                unknown="other type of call",
+                private={"phase": pl.col("call_type").cast(pl.Int8, strict=False)}
+                | {"trace": ios.text("trace")},
+                rebuild=aware_ios.calls_from_phases,
+            )
+
+    def _screen(self) -> None:
+        codes = []
+        for chunk in self._chunks("screen", "timestamp"):
+            self._events("screen", chunk, _SCREEN)
+            self._span(chunk)
+            codes.append(chunk.frame.select(_DEVICE, code=pl.col("screen_status")).unique())
+        if codes:
+            code = pl.col("code").cast(pl.String).str.head(1)
+            self._learn(pl.concat(codes, how="vertical_relaxed"), ~code.is_in(["0", "1"]).any())
+
+    def _battery(self) -> None:
+        status, level, scale = map(pl.col, ("battery_status", "battery_level", "battery_scale"))
+        states = {2.0: "charging", 3.0: "discharging", 4.0: "discharging", 5.0: "full"}
+        numbers = ("timestamp", "battery_status", "battery_level", "battery_scale")
+        for chunk in self._chunks("battery", *numbers, "battery_adaptor"):
+            self._span(chunk)
+            is_restart = (chunk.frame["battery_status"] < 0).fill_null(False)
+            self._events("system", chunk.filter(is_restart), _RESTARTS)
+            readings = chunk.filter(~is_restart).with_columns(
+                # Android's "not charging" may be a phone that is plugged in and holding its level.
+                state=pl.when(status == 4, pl.col("battery_adaptor") > 0)
+                .then(pl.lit("full"))
+                .otherwise(status.replace_strict(states, default=None)),
+                level=pl.when(level >= 0).then(
+                    pl.when(scale > 0).then(100 * level / scale).otherwise(level)
+                ),
+            )
+            android, ios = self._by_system(readings)
+            self._events("battery", android, _form())
+            self._events(
+                "battery",
+                ios,
+                _form(),
+                private={"status": status, "phone": _DEVICE},
+                rebuild=aware_ios.battery_of_either_client,
+            )
+
+    def _plain_tables(self) -> None:
+        for chunk in self._chunks("messages"):
+            self._events("texts", chunk, _MESSAGES, unknown="other type of message")
+        for chunk in self._chunks("applications_foreground"):
+            self._events("apps", chunk, _form(app="package_name"))
+        for chunk in self._chunks("installations", "installation_status"):
+            aside = {"status report": pl.col("installation_status") == 2}
+            self._events("system", chunk, _INSTALLS, aside=aside)
+        for chunk in self._chunks("network", "network_type"):
+            aside = {"status report": pl.col("network_type").ne_missing(-1)}
+            self._events("system", chunk, _FLIGHT_MODE, aside=aside)
+        for chunk in self._chunks("locations", "double_altitude"):
+            chunk = chunk.with_columns(altitude=_unless_zero("double_altitude"))
+            aside = {"radio switched off": _labelled("disabled")}
+            aside["status report"] = _labelled("enabled", "outofbounds")
+            self._events("locations", chunk, _LOCATIONS, aside=aside)
+
+    def _radios(self) -> None:
+        for chunk in self._chunks("bluetooth", "timestamp", "bt_rssi"):
+            scan = pl.col("label").cast(pl.Float64, strict=False)
+            is_labelled = ((pl.col("timestamp") - scan).abs() <= _LONGEST_SCAN).fill_null(False)
+            chunk = chunk.with_columns(bt_rssi=_unless_zero("bt_rssi"), labelled=is_labelled)
+            labelled = chunk.filter(chunk.frame["labelled"]).with_columns(timestamp=scan)
+            self._events("bluetooth", labelled, _BLUETOOTH, rebuild=once_per_scan)
+            bare = chunk.filter(~chunk.frame["labelled"])
+            self._events("bluetooth", bare, _BLUETOOTH, rebuild=scans_from_bursts)
+        for chunk in self._chunks("wifi"):
+            chunk = chunk.with_columns(state=pl.lit("visible"))
+            self._events("wifi", chunk, _WIFI, aside={"radio switched off": _labelled("disabled")})
+        for chunk in self._chunks("sensor_wifi"):
+            aside = {"empty probe": chunk.text("bssid").is_in(_NO_NETWORK).fill_null(True)}
+            self._events("wifi", chunk.with_columns(state=pl.lit("connected")), _WIFI, aside=aside)
+
+    def _events(self, stream: str, chunk: Chunk, form: ColumnMap, **options: Any) -> None:
+        if chunk.frame.height:
+            self.intake.events(stream, chunk, form, **options)
+
+    def _declare_systems(self) -> None:
+        """Say what iPhones cannot record. Whoever changes to one logs no texts from then on."""
+        devices = sorted(self.systems)
+        systems = [self.systems[device] for device in devices]
+        self.intake.facts(pl.DataFrame({"person": devices, "os": systems}))
+        iphones = [device for device in devices if self.systems[device] == "ios"]
+        for stream, what in _NOT_ON_IOS.items():
+            self.intake.unrecorded(iphones, stream, what)
+        if self.spans:
+            spans = pl.concat(self.spans).filter(_DEVICE.is_in(iphones)).group_by(_DEVICE)
+            for device, first, last in (
+                spans.agg(pl.min("first"), pl.max("last")).drop_nulls().rows()
+            ):
+                for stream in ("texts", "system"):
+                    self.intake.unobserved([device], stream, int(first), int(last))
+
+
+def _labelled(*labels: str) -> pl.Expr:
+    return pl.col("label").cast(pl.String).is_in(labels)
+
+
+def _unless_zero(column: str) -> pl.Expr:
+    """Numeric columns default to 0 where nothing was measured."""
+    return pl.when(pl.col(column) != 0).then(column)
+
+
+def _is_device_table(file: LogFile) -> bool:
+    return file.suffix in TABLE_SUFFIXES and file.stem.lower() == "devices"
+
+
+def _claim(files: Sequence[LogFile]) -> list[LogFile]:
+    export = Export.of([file for file in files if not _is_device_table(file)])
+    if not export.sensors - {"aware_device", "timezone"}:
+        return []
+    used = export.used
+    return [file for file in files if file in used or _is_device_table(file)]
+
+
+def _read(files: Sequence[LogFile], intake: Intake) -> None:
+    for chunk in read_chunks(list(filter(_is_device_table, files)), expect=("device_id", "person")):
+        intake.add_devices(chunk)
+    if not intake.has_devices:
+        intake.note(
+            "There is no device table, so each AWARE device counts as one person. If someone "
+            "changed phone or reinstalled the app, add devices.csv with device_id and person."
+        )
+    _Reading(Export.of([file for file in files if not _is_device_table(file)]), intake).run()
+
+
+AWARE = Reader(
+    "aware",
+    _claim,
+    _read,
+    advice={"devices": "AWARE names phones, not people. A devices.csv among the logs will do too."},
+)

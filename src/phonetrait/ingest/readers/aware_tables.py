@@ -1,0 +1,225 @@
+"""Finding AWARE's tables in its containers: flat files, SQLite, and rows of JSON."""
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import polars as pl
+
+from phonetrait.core.errors import InputError
+from phonetrait.core.tables.table import fold
+from phonetrait.ingest.chunks import (
+    TEXT_SUFFIXES,
+    Chunk,
+    header,
+    open_sqlite,
+    read_chunks,
+    sqlite_chunks,
+    sqlite_tables,
+)
+from phonetrait.ingest.files import LogFile
+from phonetrait.ingest.readers.rewriting import RewrittenFile
+
+_KEYS = ("timestamp", "device_id")
+_SQLITE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """A table, known by its columns, since dump tools name files as they please."""
+
+    telling: tuple[str, ...]
+    others: tuple[str, ...] = ()
+    """The further columns that are used."""
+
+    never: tuple[str, ...] = ()
+    """Columns of look-alike tables."""
+
+    numbers: tuple[str, ...] = ()
+    has_free_text: bool = False
+
+
+_COORDINATES = ("double_latitude", "double_longitude")
+_POWER = ("battery_status", "battery_level", "battery_scale", "battery_adaptor")
+SENSORS = {
+    "calls": Sensor(("call_type",), ("call_duration", "trace")),
+    "messages": Sensor(("message_type",), ("trace",)),
+    "screen": Sensor(("screen_status",)),
+    "installations": Sensor(("installation_status",), ("package_name",), has_free_text=True),
+    "applications_foreground": Sensor(
+        ("package_name",),
+        never=("process_importance", "error_short", "text", "sound", "current_text"),
+        has_free_text=True,
+    ),
+    "locations": Sensor(
+        _COORDINATES,
+        ("double_altitude", "accuracy", "label"),
+        never=("double_radius", "radius"),
+        numbers=(*_COORDINATES, "double_altitude", "accuracy"),
+    ),
+    "battery": Sensor(_POWER[:2], _POWER[2:], numbers=_POWER),
+    "bluetooth": Sensor(
+        ("bt_address", "bt_rssi"), ("label",), numbers=("bt_rssi",), has_free_text=True
+    ),
+    "wifi": Sensor(("bssid", "rssi"), ("label",), numbers=("rssi",), has_free_text=True),
+    "sensor_wifi": Sensor(("bssid",), has_free_text=True),
+    "network": Sensor(("network_type", "network_state")),
+    "aware_device": Sensor(("brand",), ("manufacturer",), has_free_text=True),
+    "timezone": Sensor(("timezone",)),
+}
+"""A table is the first of these that fits it."""
+
+_COLUMNS = (*_KEYS, "data", *(name for sensor in SENSORS.values() for name in sensor.telling))
+
+
+@dataclass
+class Export:
+    """Where each sensor's rows are."""
+
+    files: dict[str, list[LogFile]] = field(default_factory=dict)
+    tables: dict[str, list[tuple[LogFile, str]]] = field(default_factory=dict)
+    """Databases, each with the name of a table in it."""
+
+    @classmethod
+    def of(cls, files: Sequence[LogFile]) -> "Export":
+        """Look at the columns of each file and database table."""
+        export = cls()
+        for file in files:
+            if file.suffix in _SQLITE_SUFFIXES:
+                for sensor, table in _database_sensors(file):
+                    export.tables.setdefault(sensor, []).append((file, table))
+            elif found := _file_sensor(file):
+                export.files.setdefault(found, []).append(file)
+        return export
+
+    @property
+    def sensors(self) -> set[str]:
+        """The sensors that have a table."""
+        return {*self.files, *self.tables}
+
+    @property
+    def used(self) -> set[LogFile]:
+        """The files that hold one."""
+        databases = {file for tables in self.tables.values() for file, _ in tables}
+        return databases.union(*self.files.values())
+
+    def chunks(self, name: str) -> Iterator[Chunk]:
+        """Yield a sensor's rows in flat columns under AWARE's own names."""
+        sensor = SENSORS[name]
+        for chunk in self._raw_chunks(name):
+            if chunk.frame.height:
+                yield _flat(chunk, (*sensor.telling, *sensor.others))
+
+    def _raw_chunks(self, name: str) -> Iterator[Chunk]:
+        sensor = SENSORS[name]
+        rewrite = _with_any_text if sensor.has_free_text else _with_doubled_quotes
+        files = [_rewritten(file, rewrite) for file in self.files.get(name, ())]
+        yield from read_chunks(files, expect=_COLUMNS, numbers=("timestamp", *sensor.numbers))
+        for file, table in self.tables.get(name, ()):
+            with open_sqlite(file) as database:
+                yield from sqlite_chunks(database, file, table)
+
+
+def _sensor(name: str, columns: Collection[str]) -> str | None:
+    """Tell a table's sensor from its folded column names."""
+    for found, sensor in SENSORS.items():
+        fits = all(fold(column) in columns for column in sensor.telling)
+        if fits and not any(fold(column) in columns for column in sensor.never):
+            # Analysts add a `timezone` column to any table.
+            return None if found == "timezone" and found not in fold(name) else found
+    return None
+
+
+def _with_json_keys(columns: frozenset[str], rows: Iterable[Chunk]) -> frozenset[str]:
+    """Return the columns of an AWARE table, those inside `data` included; else nothing."""
+    if not columns.issuperset(map(fold, _KEYS)):
+        return frozenset()
+    for chunk in islice(rows, "data" in columns):
+        for text in chunk.text(chunk.require("data")).head(20):
+            columns = columns.union(map(fold, _json_object(text) or ()))
+    return columns
+
+
+def _file_sensor(file: LogFile) -> str | None:
+    readable = _rewritten(file, _with_any_text)
+    columns = header(readable, _COLUMNS)
+    return _sensor(file.name, _with_json_keys(columns, read_chunks([readable], expect=_COLUMNS)))
+
+
+def _database_sensors(file: LogFile) -> list[tuple[str, str]]:
+    if not file.head(16).startswith(b"SQLite format 3"):
+        return []
+    found = []
+    with open_sqlite(file) as database:
+        for table in sqlite_tables(database):
+            names = database.execute("SELECT name FROM pragma_table_info(?)", (table,))
+            columns = frozenset(fold(name) for (name,) in names)
+            columns = _with_json_keys(columns, sqlite_chunks(database, file, table))
+            if sensor := _sensor(table, columns):
+                found.append((sensor, table))
+    return found
+
+
+def _flat(chunk: Chunk, wanted: Sequence[str]) -> Chunk:
+    """Give the wanted columns their own names, unpacking JSON; an absent one is null."""
+    data = chunk.find("data")
+    if data and not chunk.find(wanted[0]):
+        chunk = chunk.with_columns(**_unpacked(chunk, data, wanted).to_dict())
+    found = {name: chunk.find(name) for name in (*_KEYS, *wanted)}
+    columns = [
+        (chunk.frame[source] if source else pl.lit(None, pl.String)).alias(name)
+        for name, source in found.items()
+    ]
+    return replace(chunk, frame=pl.select(columns))
+
+
+def _unpacked(chunk: Chunk, column: str, keys: Sequence[str]) -> pl.DataFrame:
+    texts = chunk.text(column)
+    try:
+        rows = texts.str.json_decode(pl.Struct(dict.fromkeys(keys, pl.String))).struct.unnest()
+    except pl.exceptions.PolarsError:
+        row = next((i for i, text in enumerate(texts) if text and not _json_object(text)), 0)
+        raise InputError(
+            f"{chunk.place(row)}: {column} is not a JSON object of plain values. The row may be "
+            "cut short: export the table again."
+        ) from None
+    return rows.select(pl.all().replace("", None))
+
+
+def _json_object(text: str | None) -> dict[str, object] | None:
+    try:
+        value = json.loads(text or "")
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+_CELL = rb'(?:"(?:[^"]|"")*+"|[^",;\t]*+)'
+_STANDARD_LINE = re.compile(rb"%b(?:[,;\t]%b)*+\r?" % (_CELL, _CELL))
+
+
+def _rewritten(file: LogFile, rewrite: Callable[[bytes], bytes]) -> LogFile:
+    return (
+        RewrittenFile(file.name, file.location, rewrite) if file.suffix in TEXT_SUFFIXES else file
+    )
+
+
+def _with_doubled_quotes(lines: bytes) -> bytes:
+    """MySQL dumps put a backslash before a quote. A line that is standard CSV is left alone."""
+    if b"\\" not in lines or b'\\"' not in lines:
+        return lines
+    return b"\n".join(
+        line
+        if b'\\"' not in line or _STANDARD_LINE.fullmatch(line)
+        else b"\\".join(part.replace(b'\\"', b'""') for part in line.split(b"\\\\"))
+        for line in lines.split(b"\n")
+    )
+
+
+def _with_any_text(lines: bytes) -> bytes:
+    """Names of apps and devices come in mixed encodings, and none of them is used."""
+    if not lines.isascii() and b"\0" not in lines:
+        lines = lines.decode(errors="replace").encode()
+    return _with_doubled_quotes(lines)

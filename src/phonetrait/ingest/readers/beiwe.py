@@ -1,0 +1,199 @@
+"""Beiwe, on Android and iOS: `participant/stream/hour.csv`, one file for each hour with data."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import polars as pl
+
+from phonetrait.core.tables.numbers import to_numbers
+from phonetrait.ingest.chunks import Chunk, read_chunks
+from phonetrait.ingest.files import LogFile
+from phonetrait.ingest.intake import Intake
+from phonetrait.ingest.readers.base import Reader, column_map
+from phonetrait.ingest.readers.rewriting import RewrittenFile
+from phonetrait.ingest.readers.scans import scans_from_bursts
+from phonetrait.ingest.settings import ColumnMap
+
+_HOUR_FILE = re.compile(r"(?:^|/)(\w+)/\d{4}-\d\d-\d\d[ _T]\d\d[_:]\d\d[^/]*\.csv(?:\.zst|\.gz)?$")
+_NUMBERS = ("timestamp", "latitude", "longitude", "altitude", "accuracy", "rssi", "level")
+_EXPECT = (*_NUMBERS, "UTC time", "date", "event", "hashed phone number")
+_PERSON = "(person)"
+
+
+def _form(values: dict[str, str] | None = None, **columns: str) -> ColumnMap:
+    return column_map(values, unrecorded=(), person=_PERSON, time="timestamp", **columns)
+
+
+_CALLS = _form(
+    {"Incoming Call": "incoming", "Outgoing Call": "outgoing", "Missed Call": "missed"},
+    direction="call type",
+    duration="duration in seconds",
+)
+_TEXTS = _form(
+    {f"received {kind}": "incoming" for kind in ("SMS", "MMS")}
+    | {f"sent {kind}": "outgoing" for kind in ("SMS", "MMS")},
+    direction="sent vs received",
+)
+_ANDROID_SCREEN = {"Screen turned on": "on", "Screen turned off": "off"}
+_IOS_SCREEN = {"Unlocked": "unlock", "Locked": "lock"}
+_POWER = {
+    "Power connected": "charging",
+    "Power disconnected": "discharging",
+    "Charging": "charging",
+    "Full": "full",
+    "Unplugged": "discharging",
+}
+_SHUTDOWNS = dict.fromkeys(
+    ("Device shut down signal received", "Device reboot signal received"), "shutdown"
+)
+_STATUS_REPORT = "(?i)^(Power Save Mode|Device Idle|PowerUnknown|Airplane mode)"
+
+_FULL_PART = 67
+"""The fewest characters in a part of a long SMS other than the last."""
+
+
+def _calls(chunk: Chunk, intake: Intake) -> None:
+    intake.events("calls", chunk.with_columns(contact=_contact(chunk)), _CALLS)
+
+
+def _texts(chunk: Chunk, intake: Intake) -> None:
+    length = chunk.text(chunk.require("message length")).replace("MMS", None)
+    chunk = chunk.with_columns(contact=_contact(chunk), length=length)
+    intake.events("texts", chunk, _TEXTS, rebuild=_whole_messages)
+
+
+def _contact(chunk: Chunk) -> pl.Series:
+    """A hash has no spaces, unlike the error that may stand in its place."""
+    number = chunk.text(chunk.require("hashed phone number"))
+    return number.set(number.str.contains(" |^null_data$").fill_null(False), None)
+
+
+def _whole_messages(rows: pl.DataFrame) -> pl.DataFrame:
+    """Merge the parts of a long incoming SMS, which are logged one by one within a moment."""
+    rows = rows.sort("person", "time", "direction", "length", descending=[False] * 3 + [True])
+    sender, length = pl.col("person", "direction", "contact"), pl.col("length")
+    continues = (
+        pl.all_horizontal(sender.eq_missing(sender.shift()))
+        & (pl.col("direction") == "incoming")
+        & (pl.col("time").diff() <= 1000)
+        & (length.shift() >= _FULL_PART)
+        & length.is_not_null()
+    ).fill_null(False)
+    return rows.with_columns(continues=continues, message=(~continues).cum_sum()).with_columns(
+        length=pl.when(length.is_not_null()).then(length.sum().over("message")),
+        aside=pl.when("continues").then(pl.lit("merged into a long message")),
+    )
+
+
+def _gps(chunk: Chunk, intake: Intake) -> None:
+    if column := chunk.find("altitude"):
+        # Android gives 0 for a fix that has no altitude.
+        chunk = chunk.with_columns(**{column: to_numbers(chunk, column).replace(0.0, None)})
+    intake.events("locations", chunk, _form())
+
+
+def _bluetooth(chunk: Chunk, intake: Intake) -> None:
+    form = _form(device="hashed MAC")
+    intake.events("bluetooth", chunk, form, rebuild=scans_from_bursts, strict=True)
+
+
+def _wifi(chunk: Chunk, intake: Intake) -> None:
+    intake.events("wifi", chunk, _form(network="hashed MAC"), strict=True)
+
+
+def _power_state(chunk: Chunk, intake: Intake) -> None:
+    """Share out the one log of screen, charging and shutdowns."""
+    column = chunk.require("event")
+    event = chunk.text(column)
+    if level := chunk.find("level"):
+        fraction = to_numbers(chunk, level)
+        chunk = chunk.with_columns(**{level: (100 * fraction).set(fraction < 0, None)})
+
+    def rows(names: Sequence[str]) -> pl.Series:
+        return event.str.to_lowercase().is_in([name.lower() for name in names]).fill_null(False)
+
+    power, shutdown = rows(list(_POWER)), rows(list(_SHUTDOWNS))
+    screen = _form(_ANDROID_SCREEN | _IOS_SCREEN, state=column)
+    aside = {"status report": pl.col(column).str.contains(_STATUS_REPORT)}
+    if (rest := ~power & ~shutdown).any():
+        intake.events("screen", chunk.filter(rest), screen, aside=aside)
+    if power.any():
+        intake.events("battery", chunk.filter(power), _form(_POWER, state=column))
+        intake.sparse(chunk.frame[_PERSON].filter(power).unique(), "battery")
+    if shutdown.any():
+        intake.events("system", chunk.filter(shutdown), _form(_SHUTDOWNS, event=column))
+    _android(chunk.frame[_PERSON].filter(rows(list(_ANDROID_SCREEN))).unique(), intake)
+    _iphones(chunk.filter(rows(list(_IOS_SCREEN))), intake)
+
+
+def _android(people: pl.Series, intake: Intake) -> None:
+    intake.facts(pl.DataFrame({"person": people}).with_columns(os=pl.lit("android")))
+    intake.unrecorded(people, "screen", _IOS_SCREEN.values())
+
+
+def _iphones(locks: Chunk, intake: Intake) -> None:
+    """Whoever changes to an iPhone logs no calls or texts from then on."""
+    times = pl.DataFrame(
+        {"person": locks.frame[_PERSON], "time": to_numbers(locks, "timestamp")}
+    )
+    spans = times.drop_nulls().group_by("person").agg(first=pl.min("time"), last=pl.max("time"))
+    intake.facts(spans.select("person", os=pl.lit("ios")))
+    intake.unrecorded(spans["person"], "screen", _ANDROID_SCREEN.values())
+    for person, first, last in spans.iter_rows():
+        for stream in ("calls", "texts", "system"):
+            intake.unobserved([person], stream, int(first), int(last))
+
+
+def _identifiers(chunk: Chunk, intake: Intake) -> None:
+    if column := chunk.find("device_os"):
+        is_android = chunk.text(column).str.contains("(?i)android")
+        system = is_android.replace_strict({True: "android", False: "ios"}, default=None)
+        intake.facts(pl.DataFrame({"person": chunk.frame[_PERSON], "os": system}))
+
+
+_STREAMS: dict[str, Callable[[Chunk, Intake], None]] = {
+    "calls": _calls,
+    "texts": _texts,
+    "gps": _gps,
+    "power_state": _power_state,
+    "bluetooth": _bluetooth,
+    "wifi": _wifi,
+    "identifiers": _identifiers,
+}
+
+
+def _stream(file: LogFile) -> str | None:
+    found = _HOUR_FILE.search(file.name)
+    return found[1] if found and found[1] in _STREAMS else None
+
+
+def _ended(lines: bytes) -> bytes:
+    """Rows of texts are ragged and files lack a last line end, which looks like a cut-off file."""
+    return lines if lines.endswith(b"\n") or b"\0" in lines else lines + b"\n"
+
+
+def _chunks(stream: str, files: Sequence[LogFile], top: str) -> Iterator[Chunk]:
+    if stream == "texts":
+        files = [RewrittenFile(file.name, file.location, _ended) for file in files]
+    for chunk in read_chunks(files, expect=_EXPECT, numbers=_NUMBERS):
+        if chunk.frame.height:
+            people = ([top, *file.parts][-3].removesuffix(".zip") for file in chunk.files)
+            # Old call logs name their time `date`.
+            time = chunk.frame[chunk.require("timestamp", "date")]
+            yield chunk.with_columns(**{_PERSON: chunk.by_file(people)}, timestamp=time)
+
+
+def _claim(files: Sequence[LogFile]) -> list[LogFile]:
+    return list(filter(_stream, files))
+
+
+def _read(files: Sequence[LogFile], intake: Intake) -> None:
+    streams: dict[str | None, list[LogFile]] = {}
+    for file in files:
+        streams.setdefault(_stream(file), []).append(file)
+    for stream, translate in _STREAMS.items():
+        for chunk in _chunks(stream, streams.get(stream, ()), intake.source.path.name):
+            translate(chunk, intake)
+
+
+BEIWE = Reader("beiwe", _claim, _read)

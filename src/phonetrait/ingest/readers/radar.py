@@ -1,0 +1,239 @@
+"""RADAR-base's passive phone topics, as its output restructurer writes them to CSV."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from phonetrait.core.tables.numbers import to_numbers
+from phonetrait.ingest.chunks import Chunk, read_chunks
+from phonetrait.ingest.files import LogFile
+from phonetrait.ingest.intake import Intake
+from phonetrait.ingest.readers.base import Reader, column_map
+from phonetrait.ingest.readers.scans import scans_from_bursts
+from phonetrait.ingest.settings import ColumnMap
+from phonetrait.ingest.zones import fixed_zone
+
+_TOPICS = (
+    "call",
+    "sms",
+    "user_interaction",
+    "usage_event",
+    "relative_location",
+    "battery_level",
+    "bluetooth_devices",
+    "bluetooth_device_scanned",
+    "contacts",
+)
+_TOPIC_FILE = re.compile(
+    rf"(?:^|/)(?:android_phone_({'|'.join(_TOPICS)})|application_(time_zone))"
+    r"(?:/.+)?\.csv(?:\.gz|\.zst|\.zip/.*)?$"
+)
+_USER = "key.userId"
+_NUMBERS = tuple(
+    f"value.{name}"
+    for name in ("time", "latitude", "longitude", "altitude", "accuracy", "batteryLevel")
+)
+_SAME_USE = 2000
+"""ms. An app that leaves and returns this quickly has only changed from one screen to another."""
+
+_TIME = pl.col("time")
+
+
+def _form(values: dict[str, str] | None = None, **fields: str) -> ColumnMap:
+    columns = {plain: f"value.{own}" for plain, own in {"time": "time", **fields}.items()}
+    return column_map(values, unrecorded=(), person=_USER, **columns)
+
+
+def _text(chunk: Chunk, name: str) -> pl.Series:
+    return chunk.text(chunk.require(f"value.{name}")).str.to_uppercase()
+
+
+def _number(chunk: Chunk, name: str) -> pl.Series:
+    return to_numbers(chunk, chunk.require(f"value.{name}"))
+
+
+def _users(chunk: Chunk) -> pl.Series:
+    return chunk.text(chunk.require(_USER))
+
+
+@dataclass
+class _Reading:
+    """One pass over an export."""
+
+    topics: dict[str | None, list[LogFile]]
+    intake: Intake
+    listing_devices: set[str] = field(default_factory=set)
+
+    def run(self) -> None:
+        intake = self.intake
+        for chunk in self._chunks("time_zone"):
+            minutes = (_number(chunk, "offset") // 60).cast(pl.Int64, strict=False)
+            zones = pl.Series(
+                [None if m is None else fixed_zone(m) for m in minutes], dtype=pl.String
+            )
+            intake.zones(chunk.with_columns(**{"value.zone": zones}), _form(timezone="zone"))
+        for chunk in self._chunks("call"):
+            form = _form(direction="type", duration="duration", contact="target")
+            intake.events("calls", chunk, form, unknown="other type of call")
+        for chunk in self._chunks("sms"):
+            form = _form(direction="type", length="length", contact="target")
+            intake.events("texts", chunk, form, unknown="other type of message")
+        for chunk in self._chunks("contacts"):
+            intake.events("contacts", chunk, _form(total="contacts"))
+        for topic, translate in (
+            ("user_interaction", self._interactions),
+            ("usage_event", self._apps),
+            ("relative_location", self._locations),
+            ("battery_level", self._battery),
+            ("bluetooth_device_scanned", self._sightings),
+            ("bluetooth_devices", self._device_counts),
+        ):
+            for chunk in self._chunks(topic):
+                translate(chunk)
+
+    def _chunks(self, topic: str) -> Iterator[Chunk]:
+        files = self.topics.get(topic, ())
+        for chunk in read_chunks(files, expect=(_USER, *_NUMBERS), numbers=_NUMBERS):
+            if chunk.frame.height:
+                users = _users(chunk).unique().to_frame("person")
+                self.intake.facts(users.with_columns(os=pl.lit("android")))
+                yield chunk
+
+    def _interactions(self, chunk: Chunk) -> None:
+        state = _text(chunk, "interactionState")
+        is_restart = state.is_in(["SHUTDOWN", "BOOTED"]).fill_null(False)
+        if is_restart.any():
+            form = _form({"BOOTED": "boot"}, event="interactionState")
+            self.intake.events("system", chunk.filter(is_restart), form)
+        if not is_restart.all():
+            self.intake.events(
+                "screen",
+                chunk.filter(~is_restart),
+                _form({"STANDBY": "off", "UNLOCKED": "unlock"}, state="interactionState"),
+                aside={"status report": state.filter(~is_restart) == "OTHER"},
+            )
+        self.intake.unrecorded(_users(chunk).unique(), "screen", ("on", "lock"))
+
+    def _apps(self, chunk: Chunk) -> None:
+        kind = _text(chunk, "eventType")
+        self.intake.events(
+            "apps",
+            chunk,
+            _form(app="packageName"),
+            aside={"status report": ~kind.is_in(["FOREGROUND", "BACKGROUND"]).fill_null(False)},
+            private={"opens": kind == "FOREGROUND"},
+            rebuild=_app_uses,
+        )
+
+    def _locations(self, chunk: Chunk) -> None:
+        reference = pl.repeat(None, chunk.frame.height, dtype=pl.Float64, eager=True)
+        if chunk.find("value.offsetReference"):
+            reference = _number(chunk, "offsetReference")
+        if reference.ne_missing(0).any():
+            self.intake.note(
+                "RADAR-base shifted the coordinates by a secret offset, so east-west distances "
+                "are approximate and altitudes are relative.",
+                "locations",
+            )
+        form = _form(**{name: name for name in ("latitude", "longitude", "altitude", "accuracy")})
+        private = {"reference": reference}
+        self.intake.events("locations", chunk, form, private=private, rebuild=_one_offset)
+
+    def _battery(self, chunk: Chunk) -> None:
+        status, plugged = pl.lit(_text(chunk, "status")), pl.lit(_text(chunk, "isPlugged"))
+        state = (
+            pl.when(plugged == "FALSE")
+            .then(pl.lit("discharging"))
+            .when(status == "CHARGING")
+            .then(pl.lit("charging"))
+            .when(plugged == "TRUE")
+            .then(pl.lit("full"))
+        )
+        chunk = chunk.with_columns(state=state, level=100 * _number(chunk, "batteryLevel"))
+        self.intake.events("battery", chunk, _form())
+
+    def _sightings(self, chunk: Chunk) -> None:
+        form = _form(device="macAddressHash")
+        self.intake.events("bluetooth", chunk, form, rebuild=scans_from_bursts)
+        users = _users(chunk).drop_nulls().unique()
+        self.listing_devices.update(users)
+        self.intake.unrecorded(users, "bluetooth", ("participant",))
+
+    def _device_counts(self, chunk: Chunk) -> None:
+        """Where devices are listed too, a count adds only the scans that found nothing."""
+        nearby = _number(chunk, "nearbyDevices")
+        is_off = (_text(chunk, "bluetoothEnabled") == "FALSE").fill_null(False)
+        is_listed = _users(chunk).is_in(list(self.listing_devices)) & (nearby > 0)
+        aside = {"radio switched off": is_off, "empty probe": nearby.is_null()}
+        aside["status report"] = is_listed
+        self.intake.events("bluetooth", chunk, _form(nearby="nearbyDevices"), aside=aside)
+
+
+def _app_uses(rows: pl.DataFrame) -> pl.DataFrame:
+    """Time each use from FOREGROUND to BACKGROUND; its length is unknown if the end was lost."""
+    opens, end = pl.col("opens"), pl.col("end")
+    rows = rows.sort("person", "app", "time", "opens").with_columns(
+        end=pl.when(_same("person", "app").shift(-1), ~opens.shift(-1)).then(_TIME.shift(-1))
+    )
+    uses = rows.filter(opens).sort("person", "time", "app")
+    following = pl.when(_same("person").shift(-1)).then(_TIME.shift(-1))
+    is_timely = (end <= following + _SAME_USE).fill_null(end.is_not_null())
+    uses = uses.with_columns(end=pl.when(is_timely).then(pl.min_horizontal(end, following)))
+    resumes = _same("person", "app") & (_TIME - end.shift().fill_null(_TIME.shift()) <= _SAME_USE)
+    uses = uses.with_columns(resumes=resumes, use=(~resumes).cum_sum()).with_columns(
+        duration=(end.last().over("use") - _TIME) / 1000,
+        aside=pl.when("resumes").then(pl.lit("merged into a use of the app")),
+    )
+    closings = rows.filter(~opens).with_columns(aside=pl.lit("merged into a use of the app"))
+    return pl.concat([uses, closings], how="diagonal")
+
+
+def _one_offset(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keep the fixes of each person's longest-used offset: a reinstall is no journey.
+
+    Old apps name no reference, but a new one puts its first fix at longitude exactly 0, at a
+    latitude that is shifted anew.
+    """
+    latitude, reference = pl.col("latitude"), pl.col("reference")
+    at_origin = pl.col("longitude") == 0
+    earlier_origin = pl.when(at_origin).then(latitude).forward_fill().shift().over("person")
+    restarts = (
+        reference.is_null()
+        & at_origin
+        & (latitude.diff().abs() > 0.05)
+        & ((latitude - earlier_origin).abs() > 0.01).fill_null(True)
+    ).fill_null(False)
+    rows = rows.with_columns(install=pl.when(reference.is_null()).then(restarts.cum_sum()))
+    offset = ("person", "reference", "install")
+    sizes = rows.group_by(offset).agg(fixes=pl.len(), first=_TIME.min())
+    main = sizes.sort("fixes", "first", "reference").unique("person", keep="last")
+    rows = rows.join(main, on=offset, how="left", nulls_equal=True, maintain_order="left")
+    return rows.with_columns(
+        aside=pl.when(pl.col("fixes").is_null()).then(pl.lit("fix under another secret offset"))
+    )
+
+
+def _same(*columns: str) -> pl.Expr:
+    """Tell whether a row agrees with the one before it."""
+    return pl.all_horizontal(pl.col(columns).eq_missing(pl.col(columns).shift()))
+
+
+def _topic(file: LogFile) -> str | None:
+    found = _TOPIC_FILE.search(file.name)
+    return (found[1] or found[2]) if found else None
+
+
+def _claim(files: Sequence[LogFile]) -> list[LogFile]:
+    return list(filter(_topic, files))
+
+
+def _read(files: Sequence[LogFile], intake: Intake) -> None:
+    topics: dict[str | None, list[LogFile]] = {}
+    for file in files:
+        topics.setdefault(_topic(file), []).append(file)
+    _Reading(topics, intake).run()
+
+
+RADAR = Reader("radar", _claim, _read)
