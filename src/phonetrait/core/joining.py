@@ -123,7 +123,7 @@ def _matrix(
     matrix = np.empty((len(rows), len(columns)))
     for start in range(0, len(columns), _BLOCK):
         block = [frame.get_column(name).to_numpy() for name in columns[start : start + _BLOCK]]
-        matrix[:, start : start + _BLOCK] = np.array(block, dtype=np.float64).T[rows]
+        matrix[:, start : start + _BLOCK] = np.array(block, dtype=np.float64)[:, rows].T
     return matrix
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from phonetrait.core.dataset import Floats
 from phonetrait.core.errors import InputError, listing
-from phonetrait.core.tables.numbers import to_numbers, without_missing
+from phonetrait.core.tables.numbers import MISSING, to_numbers
 from phonetrait.core.tables.table import Table, shown
 from phonetrait.traits.columns import numeric_codes
 from phonetrait.traits.labels import NO_ANSWER, label_numbers, words
@@ -24,7 +24,7 @@ def read_answers(
     table: Table, columns: Sequence[str], settings: TraitSettings, scale: Scale | None
 ) -> tuple[Floats, Scale]:
     """Return people x items with NaN for no answer, and the lowest and highest possible answer."""
-    texts = [without_missing(table.text(column)) for column in columns]
+    texts = [table.text(column) for column in columns]
     meanings = _meanings(table, texts, settings, scale)
     spelled = replace(table, frame=pl.DataFrame([text.replace(meanings) for text in texts]))
     answers = np.column_stack([to_numbers(spelled, column).to_numpy() for column in columns])
@@ -55,7 +55,7 @@ def _meanings(
     is_text = distinct.str.contains(r"\p{L}") & distinct.cast(pl.Float64, strict=False).is_null()
     worded = [code for code in settings.missing if not numeric_codes([code])]
     labels = distinct.filter(is_text | distinct.is_in([*settings.labels, *worded]))
-    no_answer = NO_ANSWER | set(map(words, worded))
+    no_answer = NO_ANSWER | set(map(words, [*worded, *MISSING]))
     meanings: dict[str, str | None] = {label: None for label in labels if words(label) in no_answer}
     meanings |= {label: str(own[words(label)]) for label in labels if words(label) in own}
     rest = [label for label in labels if label not in meanings]

@@ -65,6 +65,9 @@ def find_items(
         )
     if not found and not (named and len(columns) == count):
         raise InputError(f"{table.name}: {_why_not_found(columns, instrument, count)}")
+    if not found and len(named) < count:
+        runs = [b for b in _numbered_blocks({c: c for c in columns}) if len(b.columns) == count]
+        found = runs[:1]
     ordered = found[0].in_order() if found else columns
     return {item: ordered[int(item) - 1] for item in instrument.items}
 

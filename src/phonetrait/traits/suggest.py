@@ -66,6 +66,8 @@ def _places(path: Path) -> Iterator[list[Path]]:
         yield [path]
     for folder in (path, path.parent):
         entries = _entries(folder)
+        if folder == path and len(entries) == 1:  # An unpacked zip has one folder around it all.
+            entries += _entries(entries[0])
         inner = [e for e in entries if any(word in e.name.lower() for word in _FOLDER_WORDS)]
         entries += [entry for sub in inner for entry in _entries(sub)]
         tables = [entry for entry in entries if _could_be_questionnaire(entry)]
@@ -144,7 +146,9 @@ def _row_choice(export: Export, content: Suggestions) -> Suggestions:
     rows = row_rules.identify(export.table, column, None)
     columns = trait_columns(export.table)
     if instrument := built_in().get(str(content.get("instrument", [None])[0])):
-        columns = complete_blocks(export.table.frame.columns, export.wording, instrument)[0].in_order()
+        columns = complete_blocks(export.table.frame.columns, export.wording, instrument)[
+            0
+        ].in_order()
     if columns:
         rows = rows.filter(row_rules.answered(export.table, columns))
     rows = rows.filter(rows.people.is_not_null())

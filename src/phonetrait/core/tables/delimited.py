@@ -19,7 +19,7 @@ from phonetrait.core.tables.layout import (
     without_units,
 )
 from phonetrait.core.tables.table import MOST_CELLS, Table, fold, is_unnamed, numbered
-from phonetrait.core.tables.text import CHUNK, text_chunks
+from phonetrait.core.tables.text import CHUNK, count, text_chunks
 
 
 def read_chunks(
@@ -50,18 +50,16 @@ def read_chunks(
     layout = detect_layout(chunk or b"", name, expect=expect, header=header)
     chunk, line, numeric = (chunk or b"")[layout.start :], layout.first_line, floats(layout)
     while chunk is not None:
-        table = parse_chunk(
-            chunk, layout, name, line, columns=columns, short_rows=short_rows, floats=numeric
-        )
+        table = parse_chunk(chunk, layout, name, line, short_rows=short_rows, floats=numeric)
         if line == layout.first_line:
             table = without_units(table)
         following = next(chunks, None)
         if following is None:
             table = without_footer(table)
         else:
-            line += chunk.count(b"\n")
+            line += count(chunk, b"\n")
         chunk = following
-        yield table
+        yield _narrowed(table, columns)
 
 
 def parse_chunk(
@@ -75,7 +73,7 @@ def parse_chunk(
     floats: Collection[str] = (),
 ) -> Table:
     """Parse whole records that start on `first_line`; the options are those of `read_chunks`."""
-    rows = chunk.count(b"\n") + (not chunk.endswith(b"\n") and bool(chunk))
+    rows = count(chunk, b"\n") + (not chunk.endswith(b"\n") and bool(chunk))
     if rows * len(layout.columns) > min(MOST_CELLS, 4 * len(chunk) + 10**7):
         raise InputError(
             f"{name}: most lines are empty or far shorter than the header. Remove those lines."
@@ -88,11 +86,14 @@ def parse_chunk(
     else:
         frame, lines = _parse_irregular(chunk, layout, name, first_line, short_rows)
     table = without_blank_rows(Table(name, _trimmed(frame, chunk), lines, decimal=layout.decimal))
-    table = _without_repeated_header(table)
+    return _narrowed(_without_repeated_header(table), columns)
+
+
+def _narrowed(table: Table, columns: Collection[str] | None) -> Table:
     if columns is None:
         return table
     wanted = set(map(fold, columns))
-    kept = [column for column in layout.columns if fold(column) in wanted]
+    kept = [column for column in table.frame.columns if fold(column) in wanted]
     return replace(table, frame=table.frame.select(map(table.frame.get_column, kept)))
 
 
@@ -100,6 +101,8 @@ def _parse_regular(chunk: bytes, layout: Layout, floats: Collection[str]) -> pl.
     """Parse records with standard quoting; give up on anything else."""
     if b'"' in chunk and f'{layout.separator} "'.encode() in chunk:
         return None
+    if floats and layout.decimal == "comma" and b"." in chunk:
+        return None  # The point could be a thousands mark.
     number, text = pl.Float64(), pl.String()
     try:
         return pl.read_csv(
@@ -108,6 +111,7 @@ def _parse_regular(chunk: bytes, layout: Layout, floats: Collection[str]) -> pl.
             separator=layout.separator,
             schema={name: number if name in floats else text for name in layout.columns},
             null_values=dict.fromkeys(floats, "NA") if floats and b"NA" in chunk else None,
+            decimal_comma=layout.decimal == "comma",
             missing_columns="insert",
         )
     except pl.exceptions.PolarsError:
@@ -119,12 +123,14 @@ def _is_whole(chunk: bytes, layout: Layout, frame: pl.DataFrame, short_rows: boo
     last = frame.to_series(frame.width - 1)
     if not last.has_nulls():
         return True
+    separator, needed = layout.separator.encode(), _named_width(layout) - 1
     if short_rows:
         suspects = [chunk[chunk.rfind(b"\n") + 1 :]]
+    elif b'"' not in chunk and count(chunk, separator) == frame.height * (frame.width - 1):
+        suspects = []
     else:
         lines = chunk.split(b"\n")
         suspects = [lines[row] for row in last.is_null().arg_true()]
-    separator, needed = layout.separator.encode(), _named_width(layout) - 1
     for line in filter(bytes.strip, suspects):
         if sum(part.count(separator) for part in line.split(b'"')[::2]) < needed:
             return False
@@ -138,7 +144,7 @@ def _parse_irregular(
     width, needed = len(layout.columns), _named_width(layout)
     text = io.TextIOWrapper(io.BytesIO(chunk), encoding="utf-8", newline="\n")
     reader = csv.reader(text, delimiter=layout.separator, skipinitialspace=True, strict=True)
-    cut_line = 0 if chunk.endswith(b"\n") else chunk.count(b"\n") + 1
+    cut_line = 0 if chunk.endswith(b"\n") else count(chunk, b"\n") + 1
     cells: list[str] = []
     parts, lines, line = [], [], first_line
     try:

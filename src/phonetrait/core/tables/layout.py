@@ -13,7 +13,15 @@ import polars as pl
 from phonetrait.core.errors import InputError
 from phonetrait.core.tables.formulas import unescape
 from phonetrait.core.tables.numbers import decimal_mark
-from phonetrait.core.tables.table import Decimal, Table, column_names, fold, is_unnamed, numbered
+from phonetrait.core.tables.table import (
+    Decimal,
+    Table,
+    check_size,
+    column_names,
+    fold,
+    is_unnamed,
+    numbered,
+)
 
 SAMPLE_ROWS = 60
 _SAMPLE_BYTES = 2**19
@@ -58,6 +66,7 @@ def detect_layout(
     lines = _first_lines(chunk, start)
     _refuse_other_formats(lines, name)
     separators = declared[1].decode() if declared else _SEPARATORS
+    check_size(name, 0, max((line.count(mark) for line in lines for mark in separators), default=0))
     readings = {mark: list(_records(lines, mark)) for mark in separators}
     separator = max(readings, key=lambda mark: _regularity([row for row, _ in readings[mark]]))
     rows = [row for row, _ in readings[separator]]
@@ -90,7 +99,12 @@ def header_row(rows: Sequence[Sequence[str]], name: str, expect: Collection[str]
     widest = max(map(len, filled), default=0)
     if not widest:
         raise InputError(f"{name} is empty. Export it again.")
-    candidates = [i for i, cells in enumerate(filled) if len(cells) >= min(widest, 2)]
+    # R and pandas leave the header cell above their row names blank.
+    candidates = [
+        i
+        for i, (row, cells) in enumerate(zip(rows, filled, strict=True))
+        if len(cells) >= min(widest, 2) or (len(row) == 2 and row[1])
+    ]
     wanted = set(map(fold, expect))
     if wanted:
         hits = {i: len(wanted.intersection(map(fold, filled[i][:200]))) for i in candidates}
@@ -99,7 +113,7 @@ def header_row(rows: Sequence[Sequence[str]], name: str, expect: Collection[str]
             return best
     position = candidates[0]
     for later in candidates[1:]:
-        is_wider = 3 * len(filled[position]) <= 2 * len(filled[later])
+        is_wider = 3 * max(len(filled[position]), 2) <= 2 * len(filled[later])
         if is_wider and _could_be_names(filled[later]):
             position = later
         elif len(filled[later]) > 2:
@@ -137,7 +151,7 @@ def without_footer(table: Table) -> Table:
 def without_units(table: Table) -> Table:
     """Drop a first row that holds only units in brackets, or dashes in their place."""
     first = table.frame.row(0) if table.frame.height > 1 else ()
-    if not first or not all(cell is None or _UNIT.fullmatch(str(cell)) for cell in first):
+    if not any(first) or not all(cell is None or _UNIT.fullmatch(str(cell)) for cell in first):
         return table
     note = f"{table.place(0)}: a row of units was not read as data."
     return table.filter(numbered(0, table.frame.height) > 0).noting(note)

@@ -1,5 +1,6 @@
 """Numbers as people write them."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -57,8 +58,9 @@ def without_missing(text: pl.Series) -> pl.Series:
 
 
 def _finite(numbers: pl.Series) -> pl.Series:
-    finite = numbers.is_finite()
-    return numbers if finite.all() else numbers.set(~finite.fill_null(True), None)
+    if math.isfinite(numbers.sum()):
+        return numbers
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
 def _plain_spelling(table: Table, column: str, text: pl.Series) -> pl.Series:

@@ -31,7 +31,7 @@ ID_NAMES = (
 
 LARGEST_TEXT = 4096 * MEGABYTE
 _WIDE = 200
-_PLAIN_NUMBER = r"^(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|NA|NaN|-?inf)$"
+_PLAIN_NUMBER = r"^(?:-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|NA|NaN|-?inf)$"
 _FOLDED_IDS = frozenset(map(fold, ID_NAMES))
 
 
@@ -100,9 +100,10 @@ def _read_text(path: Path, typed: bool, expect: Collection[str]) -> Table:
 
 def _float_columns(layout: Layout) -> set[str]:
     """Pick the columns of a wide table that start with numbers: text would cost twice as much."""
-    if len(layout.columns) < _WIDE or layout.decimal not in ("point", "unseen"):
+    if len(layout.columns) < _WIDE or layout.decimal == "unsure":
         return set()
-    is_number = re.compile(_PLAIN_NUMBER).match
+    mark = "," if layout.decimal == "comma" else r"\."
+    is_number = re.compile(_PLAIN_NUMBER.replace(r"\.", mark)).match
     rows = [row for row in layout.sample if len(row) == len(layout.columns)]
     return {
         name

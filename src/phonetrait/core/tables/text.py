@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
+import numpy as np
+
 from phonetrait.core.errors import InputError
 
 MEGABYTE = 2**20
@@ -71,8 +73,9 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 def text_chunks(stream: IO[bytes], name: str, size: int = CHUNK) -> Iterator[bytes]:
     """Yield whole records as UTF-8 with Unix line ends, about `size` bytes at a time."""
     blocks: list[bytes] = []
-    held = open_line = 0
-    for block in _utf8_blocks(stream, name, min(size, _BLOCK)):
+    held = open_line = quotes = 0
+    step = min(size, _BLOCK)
+    for block in _utf8_blocks(stream, name, step):
         end = block.rfind(b"\n")
         open_line = open_line + len(block) if end < 0 else len(block) - end
         if open_line > LONGEST_LINE:
@@ -80,33 +83,43 @@ def text_chunks(stream: IO[bytes], name: str, size: int = CHUNK) -> Iterator[byt
                 f"{name} has a line of more than {LONGEST_LINE // MEGABYTE} MB, the limit. "
                 "Check that it is a table with one record a line."
             )
-        # A full chunk waits for the next block, so that the last one is never a lone footer.
-        if held >= size and len(block) >= min(size, _BLOCK) // 4:
-            text = b"".join(blocks)
-            cut = _last_record_end(text)
-            blocks, held = [text[cut:]], len(text) - cut
-            text = text[:cut]
-            if text:
-                yield text
+        # A full chunk waits for the next block, so that a footer stays with the last records.
+        if held >= size and len(block) >= step // 4:
+            last = blocks[-1]
+            cut = _last_record_end(last, quotes)
+            if not cut and held > size + MEGABYTE:
+                cut = last.rfind(b"\n") + 1  # No cell is this long: the quote is a stray one.
+            if cut:
+                chunk, blocks = b"".join([*blocks[:-1], last[:cut]]), [last[cut:]]
+                held, quotes = len(blocks[0]), count(blocks[0], b'"')
+                yield chunk
         blocks.append(block)
-        held += len(block)
+        held, quotes = held + len(block), quotes + count(block, b'"')
     if held:
-        text = b"".join(blocks)
+        chunk = b"".join(blocks)
         blocks.clear()
-        yield text
+        yield chunk
 
 
-def _last_record_end(text: bytes) -> int:
-    """Find the last line end outside quotes, or simply the last if a stray quote hides it."""
-    last = end = text.rfind(b"\n") + 1
-    quotes = text.count(b'"', 0, end) if b'"' in text else 0
-    while quotes % 2:
-        if last - end > MEGABYTE:
-            return last
-        earlier = text.rfind(b"\n", 0, text.rfind(b'"', 0, end)) + 1
-        quotes -= text.count(b'"', earlier, end)
-        end = earlier
-    return end if last - end <= MEGABYTE else last
+def count(text: bytes, byte: bytes) -> int:
+    """Count one byte, several times faster than `bytes.count` does on large texts."""
+    if byte not in text:
+        return 0
+    codes, step = np.frombuffer(text, np.uint8), MEGABYTE // 16
+    starts = range(0, len(codes), step)
+    return sum(int(np.count_nonzero(codes[start : start + step] == byte[0])) for start in starts)
+
+
+def _last_record_end(block: bytes, quotes: int) -> int:
+    """Find the last line end outside quotes, given the number of quotes up to the block's end."""
+    end = len(block)
+    while end > 0:
+        start = block.rfind(b"\n", 0, end - 1) + 1
+        quotes -= block.count(b'"', start, end)
+        if quotes % 2 == 0:
+            return start
+        end = min(start, block.rfind(b'"', 0, start) + 1)
+    return 0
 
 
 def _utf8_blocks(stream: IO[bytes], name: str, size: int) -> Iterator[bytes]:
