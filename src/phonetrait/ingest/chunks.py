@@ -22,7 +22,7 @@ from phonetrait.ingest.times import PLAIN_NUMBER
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx", ".xls", ".ods", ".sav", ".rds")
 
-CHUNK_BYTES = 24 * MEGABYTE
+CHUNK_BYTES = 16 * MEGABYTE
 CHUNK_ROWS = 250_000
 _SMALL_FILE = MEGABYTE // 2
 

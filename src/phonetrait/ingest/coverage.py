@@ -2,8 +2,9 @@
 
 import datetime as dt
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,9 +33,12 @@ def day_number(date: dt.date) -> int:
 
 def observe(
     active: Mapping[str, Integers],
+    *,
     start: int | None,
     end: int | None,
-    declared: Mapping[str, tuple[int, int]],
+    observed: Mapping[str, tuple[int, int]],
+    unobserved: Sequence[tuple[str, int, int]],
+    sparse: Collection[str],
 ) -> Observation:
     """Work out a person's observed days.
 
@@ -42,53 +46,67 @@ def observe(
         active: By stream, the days between `start` and `end` that have events; never empty.
         start: The first day of their study, if it is known.
         end: The last day.
-        declared: By stream, the first and last day of a span that the reader knows was observed.
+        observed: By stream, the first and last day of a span that is known to be observed.
+        unobserved: Streams, each with the first and last day of a span with no logger for it.
+        sparse: Dense streams to treat as sparse.
     """
-    seen = Observation({name: days for name, days in active.items() if STREAMS[name].dense})
-    if seen.days:
+    dense = [name for name in active if STREAMS[name].dense and name not in sparse]
+    seen = Observation({name: active[name] for name in dense})
+    if dense:
         logging = np.unique(np.concatenate(list(seen.days.values())))
         seen.logging_began = int(logging[0])
     elif active:
-        first = min(days[0] for days in active.values()) if start is None else start
-        last = max(days[-1] for days in active.values()) if end is None else end
+        first = min(int(days[0]) for days in active.values()) if start is None else start
+        last = max(int(days[-1]) for days in active.values()) if end is None else end
         logging = np.arange(first, last + 1)
-    else:
-        logging = _NO_DAYS
-    for name, days in active.items():
-        if name in seen.days or name in declared:
-            continue
-        busy = np.flatnonzero(np.isin(logging, days))
-        if len(busy):
-            observed = np.ones(len(logging), np.bool_)
-            for begin, stop in _silences(logging, busy):
-                observed[begin:stop] = False
-                seen.silences.append((name, int(logging[begin]), int(logging[stop - 1])))
-            seen.days[name] = logging[observed]
-    for name, (first, last) in declared.items():
+    for name in active.keys() - {*dense, *observed}:
+        possible = logging
+        for first, last in (span[1:] for span in unobserved if span[0] == name):
+            outside = (possible < first) | (possible > last)
+            possible = possible[outside | np.isin(possible, active[name])]
+        _observe_sparse(seen, name, possible, active[name])
+    for name, (first, last) in observed.items():
         first, last = max(first, start or first), min(last, end or last)
         seen.days[name] = np.union1d(np.arange(first, last + 1), active.get(name, _NO_DAYS))
     return seen
+
+
+def _observe_sparse(seen: Observation, stream: str, logging: Integers, active: Integers) -> None:
+    if not len(logging):
+        return
+    places = np.searchsorted(logging, active)
+    busy = places[logging.take(places, mode="clip") == active]
+    if len(busy):
+        is_observed = np.ones(len(logging), np.bool_)
+        for begin, stop in _silences(logging, busy):
+            is_observed[begin:stop] = False
+            seen.silences.append((stream, int(logging[begin]), int(logging[stop - 1])))
+        seen.days[stream] = logging[is_observed]
 
 
 def _silences(logging: Integers, busy: Integers) -> list[tuple[int, int]]:
     """Find spells with no event that are too long to be chance, as slices of `logging`.
 
     If the k busy days fell at random among all n, a given gap would be at least g days long with
-    probability C(n - g, k) / C(n, k), and there are k + 1 gaps. Days are counted and not events,
-    because events come in bursts. The longest spell is judged first and then left out of n.
+    probability C(n - g, k) / C(n, k). There are k + 1 gaps to choose from, but only one in which a
+    logger stops for good. Days are counted and not events, because events come in bursts. The
+    longest spell is judged first and then left out of n.
     """
-    begins, stops = np.append(0, busy + 1), np.append(busy, len(logging))
-    gaps = [(int(begins[i]), int(stops[i])) for i in np.flatnonzero(stops - begins > 1)]
+    edges = [-1, *busy.tolist(), len(logging)]
+    calendar = logging.tolist()
+    gaps = [
+        (before + 1, after)
+        for before, after in pairwise(edges)
+        if after > before + 1 and calendar[after - 1] - calendar[before + 1] + 1 >= SILENT_DAYS
+    ]
     days, found = len(logging), []
     for begin, stop in sorted(gaps, key=lambda gap: gap[0] - gap[1]):
-        if logging[stop - 1] - logging[begin] + 1 < SILENT_DAYS:
-            continue
         rest = days - (stop - begin)
         log_chance = _log_choices(rest, len(busy)) - _log_choices(days, len(busy))
-        if (len(busy) + 1) * math.exp(log_chance) >= _IMPLAUSIBLE:
-            break
-        found.append((begin, stop))
-        days = rest
+        tries = 1 if stop == len(logging) else len(busy) + 1
+        if tries * math.exp(log_chance) < _IMPLAUSIBLE:
+            found.append((begin, stop))
+            days = rest
     return found
 
 

@@ -53,10 +53,12 @@ def _matched(roster: Roster, ids: Iterable[str]) -> Iterator[tuple[str, Person]]
 def _refuse_split_people(people: Sequence[Person]) -> None:
     """Stop if one stream says `007` and another `7`, which would make two halves of one person."""
     streams = sorted({stream for one in people for stream in one.read})
+    known = {one.id: one for one in people}
     for stream in streams:
         inside = [one.id for one in people if stream in one.read]
         outside = {one.id: one for one in people if one.read and stream not in one.read}
-        known = {one.id: one for one in people}
+        if not outside:
+            continue
         for ours, theirs in match_ids(inside, outside).respelled.items():
             if not known[ours].read.keys() & outside[theirs].read.keys():
                 raise InputError(

@@ -16,7 +16,7 @@ from phonetrait.ingest.factors import factorize, factorize_column
 from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.roster import Person, Roster
 from phonetrait.ingest.settings import ColumnMap, SourceSettings
-from phonetrait.ingest.side_tables import SideTables, read_devices, zone_rows
+from phonetrait.ingest.side_tables import SideTables, device_owners, read_side_table, zone_rows
 from phonetrait.ingest.spill import Lane, Rebuild, Spill
 from phonetrait.ingest.times import EARLIEST, LATEST, RELATIVE_ZERO, parse_times
 from phonetrait.ingest.translation import Codebook, Translation, require, source_names
@@ -54,8 +54,20 @@ class Intake:
 
         self._staging = staging
         self._roster = staging.roster
-        self._devices = read_devices(source.devices) if source.devices else None
-        self._owners = set((self._devices or {}).values())
+        self._devices: dict[str, str] = {}
+        self._owners: set[str] = set()
+        if source.devices:
+            self.add_devices(read_side_table(source.devices, ("device", "device_id", "person")))
+
+    @property
+    def has_devices(self) -> bool:
+        """Whether a table says whose device each ID is."""
+        return bool(self._devices)
+
+    def add_devices(self, table: Table) -> None:
+        """Take a table of `device, person` before any events. What an earlier one says stands."""
+        self._devices = device_owners(table) | self._devices
+        self._owners = set(self._devices.values())
 
     def read(self, stream: str, files: Sequence[LogFile], form: ColumnMap, **options: Any) -> None:
         """Read whole files into one stream; the options are those of `events`."""
@@ -161,6 +173,17 @@ class Intake:
             one.observed[stream] = (first, last)
             one.read[stream] += 0
 
+    def unobserved(self, ids: Iterable[str], stream: str, first: int, last: int) -> None:
+        """Declare that a sparse stream had no logger between two instants (ms, UTC)."""
+        span = max(first, EARLIEST), min(last, LATEST)
+        for one in filter(None, map(self._person, ids if span[0] <= span[1] else ())):
+            one.unobserved.append((stream, span))
+
+    def sparse(self, ids: Iterable[str], stream: str) -> None:
+        """Declare that a dense stream is written only on change, so a quiet day is observed."""
+        for one in filter(None, map(self._person, ids)):
+            one.sparse.add(stream)
+
     def note(self, note: str, stream: str | None = None) -> None:
         """Tell the researcher something about the export, in words that hold no ID."""
         self._roster.notes[stream, note] = None
@@ -192,7 +215,7 @@ class Intake:
         return Person(person, self.timezone, start, self.source.end, self.has_clock)
 
     def _owner(self, raw: str) -> str | None:
-        if self._devices is None:
+        if not self._devices:
             return self.source.prefix + raw
         owner = self._devices.get(raw.casefold(), raw if raw in self._owners else None)
         return owner and self.source.prefix + owner

@@ -12,7 +12,7 @@ from phonetrait.ingest.readers.bandicoot import BANDICOOT
 from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.readers.beiwe import BEIWE
 from phonetrait.ingest.readers.copenhagen import COPENHAGEN
-from phonetrait.ingest.readers.plain import PLAIN, is_side_table, mapped_reader
+from phonetrait.ingest.readers.plain import PEOPLE_TABLES, PLAIN, mapped_reader
 from phonetrait.ingest.readers.radar import RADAR
 from phonetrait.ingest.readers.spotify import SPOTIFY
 from phonetrait.ingest.readers.studentlife import STUDENTLIFE
@@ -30,14 +30,16 @@ def claims(files: Sequence[LogFile], source: SourceSettings) -> list[tuple[Reade
     mapped = [mapped_reader(stream, form) for stream, form in source.maps.items() if form.file]
     # One table may hold several streams, so column maps do not take files from each other.
     found = [(reader, reader.claim(files)) for reader in mapped]
+    about_people = PEOPLE_TABLES.claim(files)
+    taken = {*about_people, *(file for _, claimed in found for file in claimed)}
+    left = [file for file in files if file not in taken]
     for reader in READERS:
-        if source.format in ("auto", reader.name):
-            taken = {file for _, claimed in found for file in claimed}
-            left = [file for file in files if file not in taken and not is_side_table(file)]
-            if claimed := reader.claim(left):
-                found.append((reader, claimed))
-    if found and (about_people := list(filter(is_side_table, files))):
-        found.insert(0, (Reader("", PLAIN.claim, PLAIN.read), about_people))
+        if left and source.format in ("auto", reader.name) and (claimed := reader.claim(left)):
+            found.append((reader, claimed))
+            taken = set(claimed)
+            left = [file for file in left if file not in taken]
+    if found and about_people:
+        found.insert(0, (PEOPLE_TABLES, about_people))
     return found
 
 

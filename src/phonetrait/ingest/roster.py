@@ -6,12 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import polars as pl
-
-from phonetrait.core.logs import AUDIT_SCHEMA
-
-NOTES_SCHEMA = pl.Schema({"person": pl.String(), "stream": pl.String(), "note": pl.String()})
-
 
 @dataclass
 class Person:
@@ -35,6 +29,12 @@ class Person:
 
     observed: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By stream, the first and last instant (ms, UTC) of a span known to be observed."""
+
+    unobserved: list[tuple[str, tuple[int, int]]] = field(default_factory=list)
+    """Streams, each with a span in which it cannot have been logged."""
+
+    sparse: set[str] = field(default_factory=set)
+    """Streams that are dense elsewhere, but that this person's logger writes only on change."""
 
     read: Counter[str] = field(default_factory=Counter)
     aside: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -64,9 +64,3 @@ class Roster:
                 self.ids.append(person)
                 self.people.append(new(person))
         return self._numbers[person]
-
-
-def audit_of(people: list[Person]) -> pl.DataFrame:
-    """List the rows that were set aside while reading."""
-    rows = [(one.id, *why, count) for one in people for why, count in one.aside.items()]
-    return pl.DataFrame(rows, schema=AUDIT_SCHEMA, orient="row")

@@ -44,12 +44,12 @@ class SideTables:
         """Read the tables that the settings name."""
         tables = cls()
         if settings.people:
-            tables.add_people(_read(settings.people, PEOPLE_COLUMNS), settings.date_order)
+            tables.add_people(read_side_table(settings.people, PEOPLE_COLUMNS), settings.date_order)
         if settings.timezones:
-            table = _read(settings.timezones, ("person", "time", "timezone"))
+            table = read_side_table(settings.timezones, ("person", "time", "timezone"))
             tables.add_moves(table, settings.date_order)
         if settings.bluetooth_addresses:
-            table = _read(settings.bluetooth_addresses, ("person", "address"))
+            table = read_side_table(settings.bluetooth_addresses, ("person", "address"))
             owners = _owners(table, table.require("address", "device", "mac", "bt_address"))
             addresses = {
                 key.replace("-", ":") if len(key) == 17 else key: owner
@@ -60,7 +60,7 @@ class SideTables:
                 schema={"address": pl.String, "person": pl.String},
             )
         if settings.audio_features:
-            tables.add_audio(_read(settings.audio_features, AUDIO_ATTRIBUTES))
+            tables.add_audio(read_side_table(settings.audio_features, AUDIO_ATTRIBUTES))
         return tables
 
     @property
@@ -113,7 +113,8 @@ class SideTables:
         self.audio = distinct.unique(list(songs), keep="none", maintain_order=True)
 
 
-def _read(path: Path, expect: tuple[str, ...]) -> Table:
+def read_side_table(path: Path, expect: tuple[str, ...]) -> Table:
+    """Read a table that the settings name, as text."""
     return read_table(path, typed=False, expect=expect)
 
 
@@ -238,8 +239,7 @@ def _owners(table: Table, column: str) -> dict[str, str]:
     return owners
 
 
-def read_devices(path: Path) -> dict[str, str]:
+def device_owners(table: Table) -> dict[str, str]:
     """Map each device ID, in folded case, to its person."""
-    table = _read(path, ("device", "device_id", "person"))
     owners = _owners(table, table.require("device", "device_id"))
     return {device.casefold(): person for device, person in owners.items()}

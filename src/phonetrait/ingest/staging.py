@@ -17,6 +17,8 @@ from phonetrait.ingest.cleaning import Batch
 from phonetrait.ingest.enrolment import describe_people, enrol
 from phonetrait.ingest.files import open_export
 from phonetrait.ingest.intake import Intake, Staging
+from phonetrait.ingest.ledger import Ledger, Remark
+from phonetrait.ingest.readers.plain import PEOPLE_TABLES
 from phonetrait.ingest.recognition import recognise, summarise_unused
 from phonetrait.ingest.roster import Person, Roster
 from phonetrait.ingest.settings import LogSettings, SourceSettings
@@ -25,7 +27,7 @@ from phonetrait.ingest.spill import Lane, Part, Spill, ranks
 
 BATCH_EVENTS = 1_000_000
 BATCH_PEOPLE = 1000
-NO_EVENTS = ("empty probe", "radio switched off", "skipped by the value map")
+NO_EVENTS = ("empty probe", "radio switched off", "status report", "skipped by the value map")
 """Audit reasons that say that a row never was an event, so that no rule removed one."""
 
 
@@ -107,7 +109,7 @@ def stage_logs(
         people=tuple(one.id for one in persons),
         apps=_app_users(staging.app_users, words),
         streams=tuple(name for name in STREAMS if any(name in one.read for one in everyone)),
-        formats=tuple(dict.fromkeys(filter(None, formats))),
+        formats=tuple(dict.fromkeys(formats)),
         unused=tuple(unused),
         folder=folder,
         parts=staging.spill.parts(bounds),
@@ -151,11 +153,10 @@ def _read_sources(
             exports.append((source, files, recognise(files, source)))
         for source, files, claims in exports:
             for reader, claimed in claims:
-                runner.announce(
-                    f"Reading {len(claimed):,} {reader.name} file(s) in {source.path.name}"
-                )
+                if reader is not PEOPLE_TABLES:
+                    runner.announce(f"Reading {len(claimed):,} file(s) of {reader.name} logs")
+                    formats.append(reader.name)
                 reader.read(claimed, Intake(source, staging, reader.timezone))
-                formats.append(reader.name)
             used = [file for _, claimed in claims for file in claimed]
             unused += summarise_unused(files, used, staging.roster.exclude)
     return formats, unused
@@ -201,14 +202,13 @@ def load_batch(staged: StagedLogs, index: int) -> Logs:
             ),
             person=(staged.positions - first).gather(rows["person"]),
         )
+    remarks: list[Remark] = [] if index else [(None, *note) for note in staged.notes]
     batch = Batch(
-        people=staged.persons[first:end],
-        strangers=() if index else staged.strangers,
+        ledger=Ledger(staged.persons[first:end], () if index else staged.strangers, remarks),
         described=staged.described[first:end],
         words=words.sort("rank")["word"],
         audio=pl.read_ipc(audio.read_bytes()) if audio.exists() else None,
         max_accuracy=staged.max_accuracy,
-        notes=[] if index else [(None, *note) for note in staged.notes],
     )
     return batch.clean(lanes)
 

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from phonetrait.core.errors import listing
 from phonetrait.ingest.files import open_export
+from phonetrait.ingest.readers.plain import PEOPLE_TABLES
 from phonetrait.ingest.recognition import claims, summarise_unused
 from phonetrait.ingest.settings import LogSettings
 
@@ -23,7 +24,7 @@ def suggest_logs(path: Path) -> Suggestions:
     with open_export(settings.path) as files:
         found = claims(files, settings)
         unused = summarise_unused(files, [file for _, claimed in found for file in claimed])
-    readers = [reader for reader, _ in found if reader.name]
+    readers = [reader for reader, _ in found if reader is not PEOPLE_TABLES]
     leftovers = f" Not used: {listing(unused)}." if unused else ""
     if not readers:
         advice = "No known format was found. Describe each table under [logs.calls] and the like."

@@ -15,7 +15,6 @@ from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.side_tables import PEOPLE_COLUMNS
 from phonetrait.ingest.translation import source_names
 
-_SIDE_TABLES = ("people", "timezones")
 _NAMED = re.compile(rf"({'|'.join(STREAMS)})(?![a-z])")
 _TELLING_COLUMNS = (
     ("locations", ("latitude", "longitude")),
@@ -41,7 +40,7 @@ def _has(columns: frozenset[str], *plain: str) -> bool:
 def _kind(file: LogFile, alone: bool) -> str | None:
     """Tell a file's stream by its name or its folder's, or by its columns if it is the only one."""
     stem = file.stem.lower()
-    if file.suffix in TABLE_SUFFIXES and (stem in STREAMS or stem in _SIDE_TABLES):
+    if file.suffix in TABLE_SUFFIXES and stem in STREAMS:
         return stem
     folder = ["", *file.parts][-2].lower()
     named = _NAMED.match(stem) or _NAMED.fullmatch(folder)
@@ -67,14 +66,9 @@ def _read(files: Sequence[LogFile], intake: Intake) -> None:
     kinds: dict[str | None, list[LogFile]] = {}
     for file in files:
         kinds.setdefault(_kind(file, alone=len(files) == 1), []).append(file)
-    source = intake.source
-    for chunk in read_chunks(kinds.get("people", ()), expect=PEOPLE_COLUMNS):
-        intake.tables.add_people(chunk, source.date_order, source.prefix)
-    for chunk in read_chunks(kinds.get("timezones", ()), expect=("person", "time", "timezone")):
-        intake.tables.add_moves(chunk, source.date_order, source.prefix)
     for stream in STREAMS:
         if stream in kinds:
-            form = source.maps.get(stream)
+            form = intake.source.maps.get(stream)
             form = form if form and not form.file else ColumnMap()
             intake.read(stream, kinds[stream], form, strict=True)
 
@@ -82,9 +76,20 @@ def _read(files: Sequence[LogFile], intake: Intake) -> None:
 PLAIN = Reader("plain", _claim, _read)
 
 
-def is_side_table(file: LogFile) -> bool:
-    """Tell whether a file is a table about people, which goes with logs of any format."""
-    return file.suffix in TABLE_SUFFIXES and file.stem.lower() in _SIDE_TABLES
+def _called(files: Sequence[LogFile], *stems: str) -> list[LogFile]:
+    return [file for file in files if file.suffix in TABLE_SUFFIXES and file.stem.lower() in stems]
+
+
+def _read_people(files: Sequence[LogFile], intake: Intake) -> None:
+    order, prefix = intake.source.date_order, intake.source.prefix
+    for chunk in read_chunks(_called(files, "people"), expect=PEOPLE_COLUMNS):
+        intake.tables.add_people(chunk, order, prefix)
+    for chunk in read_chunks(_called(files, "timezones"), expect=("person", "time", "timezone")):
+        intake.tables.add_moves(chunk, order, prefix)
+
+
+PEOPLE_TABLES = Reader("people", lambda files: _called(files, "people", "timezones"), _read_people)
+"""Tables about people go with logs of any format."""
 
 
 def mapped_reader(stream: str, form: ColumnMap) -> Reader:

@@ -1,0 +1,106 @@
+"""A batch's events by local day: its coverage table, and the events of unobserved days."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.streams import STREAMS
+from phonetrait.ingest.coverage import Observation, day_number, observe
+from phonetrait.ingest.ledger import Ledger
+from phonetrait.ingest.times import DAY
+from phonetrait.ingest.zones import TIME_BITS, Clocks, Integers, keys
+
+_DAY_MASK = 2**TIME_BITS - 1
+
+
+@dataclass(frozen=True)
+class _Runs:
+    """Runs of sorted events that share a person and a local day. Flying west may repeat a day."""
+
+    key: Integers
+    length: Integers
+
+    @classmethod
+    def of(cls, rows: pl.DataFrame) -> Self:
+        key = keys(rows["person"].to_numpy(), rows["local"].to_numpy() // DAY)
+        starts = np.flatnonzero(np.append(True, key[1:] != key[:-1])[: len(key)])
+        return cls(key[starts], np.diff(starts, append=len(key)))
+
+    @property
+    def person(self) -> Integers:
+        return self.key >> TIME_BITS
+
+    @property
+    def day(self) -> Integers:
+        return self.key & _DAY_MASK
+
+    def days_within(self, start: Integers, end: Integers) -> list[Integers]:
+        """Return each person's distinct days between their start and end."""
+        within = (self.day >= start[self.person]) & (self.day <= end[self.person])
+        key = np.unique(self.key[within])
+        return np.split(key & _DAY_MASK, np.searchsorted(key >> TIME_BITS, range(1, len(start))))
+
+
+def keep_observed(streams: dict[str, pl.DataFrame], clocks: Clocks, ledger: Ledger) -> pl.DataFrame:
+    """Drop from `streams` the events of unobserved days; return `person, stream, day, events`."""
+    start = np.array([day_number(one.start or dt.date.min) for one in ledger.people], np.int64)
+    end = np.array([day_number(one.end or dt.date.max) for one in ledger.people], np.int64)
+    runs = {name: _Runs.of(rows) for name, rows in streams.items()}
+    active = {name: run.days_within(start, end) for name, run in runs.items()}
+    seen = [_observe(person, active, clocks, ledger) for person in range(len(start))]
+    began = np.array([each.logging_began or 0 for each in seen], np.int64)
+    tables = []
+    for name in STREAMS:
+        days = [(i << TIME_BITS) + one.days[name] for i, one in enumerate(seen) if name in one.days]
+        observed = np.concatenate([np.empty(0, np.int64), *days])
+        events = np.zeros(len(observed), np.int64)
+        if run := runs.get(name):
+            kept = np.isin(run.key, observed)
+            np.add.at(events, np.searchsorted(observed, run.key[kept]), run.length[kept])
+            causes = {
+                "before the start date": run.day < start[run.person],
+                "after the end date": run.day > end[run.person],
+                "history from before logging began": run.day < began[run.person],
+                "on a day when the phone was not logging": ~kept,
+            }
+            lengths = run.length
+            for reason, applies in causes.items():
+                if (gone := applies & ~kept & (lengths > 0)).any():
+                    marked = pl.Series(np.repeat(gone, lengths))
+                    streams[name] = ledger.drop(name, streams[name], reason, marked)
+                    lengths = np.where(gone, 0, lengths)
+        table = {"person": observed >> TIME_BITS, "stream": name, "day": observed & _DAY_MASK}
+        tables.append(pl.DataFrame(table | {"events": events}))
+    return pl.concat(tables).cast({"day": pl.Date}).sort("person", "stream", "day")
+
+
+def _observe(
+    person: int, active: Mapping[str, Sequence[Integers]], clocks: Clocks, ledger: Ledger
+) -> Observation:
+    def local_days(span: tuple[int, int]) -> tuple[int, int]:
+        times = np.array(span, np.int64)
+        first, last = (times + clocks.ahead(keys(np.full(2, person), times))) // DAY
+        return int(first), int(last)
+
+    one = ledger.people[person]
+    seen = observe(
+        {name: days[person] for name, days in active.items() if len(days[person])},
+        start=day_number(one.start) if one.start else None,
+        end=day_number(one.end) if one.end else None,
+        observed={name: local_days(span) for name, span in one.observed.items()},
+        unobserved=[(name, *local_days(span)) for name, span in one.unobserved],
+        sparse=one.sparse,
+    )
+    for stream, first, last in seen.silences:
+        ledger.note(
+            person,
+            stream,
+            f"Nothing was logged from {np.datetime64(first, 'D')} to {np.datetime64(last, 'D')}, "
+            "far longer than this person's own rate makes plausible. Logging probably stopped, so "
+            "these days count as unobserved.",
+        )
+    return seen

@@ -1,0 +1,60 @@
+"""The record of what cleaning does to one batch."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from phonetrait.core.logs import AUDIT_SCHEMA
+from phonetrait.ingest.roster import Person
+
+Remark: TypeAlias = tuple[str | None, str | None, str]
+"""A person, a stream and a note."""
+
+_NOTES_SCHEMA = pl.Schema({"person": pl.String(), "stream": pl.String(), "note": pl.String()})
+
+
+@dataclass
+class Ledger:
+    """Rows set aside and remarks made. A person is their position in `people`."""
+
+    people: Sequence[Person]
+    strangers: Sequence[Person]
+    remarks: list[Remark]
+    _aside: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+
+    def drop(self, stream: str, rows: pl.DataFrame, reason: str, marked: pl.Series) -> pl.DataFrame:
+        """Audit the marked rows and return the others."""
+        if not marked.any():
+            return rows
+        marked = marked.fill_null(False)
+        counts = np.bincount(rows["person"].filter(marked).to_numpy())
+        for person in np.flatnonzero(counts):
+            self._aside[self.people[person].id, stream, reason] += int(counts[person])
+        return rows.filter(~marked)
+
+    def note(self, person: int, stream: str, note: str) -> None:
+        """Remark on one person's stream."""
+        self.remarks.append((self.people[person].id, stream, note))
+
+    def read(self) -> Counter[str]:
+        """Count the rows that were read, by stream."""
+        total: Counter[str] = Counter()
+        for one in (*self.people, *self.strangers):
+            total.update(one.read)
+        return total
+
+    def audit(self) -> pl.DataFrame:
+        """Return `Logs.audit`: what was set aside while reading and while cleaning."""
+        total = self._aside.copy()
+        for one in (*self.people, *self.strangers):
+            total.update({(one.id, *why): count for why, count in one.aside.items()})
+        rows = sorted((*why, count) for why, count in total.items())
+        return pl.DataFrame(rows, AUDIT_SCHEMA, orient="row")
+
+    def notes(self) -> pl.DataFrame:
+        """Return `Logs.notes`."""
+        return pl.DataFrame(self.remarks, _NOTES_SCHEMA, orient="row").sort(pl.all())
