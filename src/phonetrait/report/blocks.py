@@ -50,6 +50,9 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[str]]
     strong: Sequence[bool]
+    groups: Sequence[str]
+    """For each row, the heading of its group of rows; empty if the table has no groups."""
+
     note: str
     source: str
     folded: bool
@@ -124,16 +127,18 @@ def table(
     *,
     note: str = "",
     source: str = "",
+    by: Column | None = None,
     strong: str | None = None,
     fold_over: int | None = LONG_TABLE,
 ) -> Table:
-    """Write out a table; rows in which the column `strong` is true are set in bold."""
+    """Write out a table. `by` heads groups of rows; those where `strong` is true are bold."""
     records = list(data.iter_rows(named=True) if isinstance(data, pl.DataFrame) else data)
     return Table(
         title=title,
         columns=columns,
         rows=[[column.cell(record) for column in columns] for record in records],
         strong=[bool(strong and record[strong]) for record in records],
+        groups=[by.cell(record) if by else "" for record in records],
         note=note,
         source=source,
         folded=fold_over is not None and len(records) > fold_over,

@@ -45,7 +45,7 @@ class _Section:
 
 
 def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict[str, bytes]:
-    """Return `report.html`, `methods.txt` and `figures/*` by relative path.
+    """Return `report.html`, `methods.txt`, `published.csv` and `figures/*` by relative path.
 
     A section whose tables are absent is left out. The same input gives the same bytes.
     """
@@ -66,6 +66,8 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
     output = {"report.html": html.encode(), "methods.txt": methods.as_text(findings).encode()}
+    if any(section.anchor == "context" for section in sections):
+        output["published.csv"] = performance.PUBLISHED.write_csv().encode()
     for block in (block for section in sections for block in section.blocks):
         if isinstance(block, Figure):
             output[f"figures/{block.name}.svg"] = block.drawing.svg

@@ -41,7 +41,7 @@ REDUCTIONS = {
 }
 CHECKS = {
     "shuffled": "shuffled traits",
-    "os": "operating system",
+    "os": "phone type",
     "missingness": "missing data",
     "all_covariates": "all covariates together",
     "detectable_effect": "smallest detectable effect",
@@ -55,6 +55,12 @@ def trait(target: str) -> str:
     if facet := _FACET.fullmatch(target):
         return f"{facet[1]} {sentence_case(re.sub('[._]', ' ', facet[2]).strip())}"
     return DOMAINS.get(target, target)
+
+
+def spelled_out(sentence: str, target: str) -> str:
+    """Replace a trait's code inside a sentence by its name."""
+    code = rf"(?<=[^.] ){re.escape(target)}(?=[.,;:]?(?: |$))"
+    return re.sub(code, lambda _: trait(target), sentence)
 
 
 def traits(targets: Iterable[str], *, most: int = 8, last: str = "and") -> str:
@@ -80,6 +86,11 @@ def stream(name: str) -> str:
 def level(name: str) -> str:
     """Name the group of traits over which class effects are averaged."""
     return "All traits" if name == "targets" else sentence_case(name)
+
+
+def measure(name: str) -> str:
+    """Name the measure in which a difference is given."""
+    return "R²" if name == "r2" else name
 
 
 def protocol(name: str) -> str:
@@ -143,6 +154,11 @@ def amount(value: float | None) -> str:
     if value is not None and 99.95 <= abs(value) < 1e9:
         return count(value)
     return _write(value, "z.3g")
+
+
+def measured(value: float | None) -> str:
+    """Write a measurement like `amount`, but keep the zeros that show its precision: 1.40."""
+    return _write(value, "z#.3g") if value and abs(value) < 99.95 else amount(value)
 
 
 def percent(value: float | None) -> str:

@@ -200,7 +200,7 @@ def stripe(axes: Axes, rows: int) -> None:
     axes.set(ylim=(rows - 0.5, -0.5), yticks=[])
 
 
-def scale(axes: Axes, side: str, write: Callable[[float], str], ticks: int = 5) -> None:
+def scale(axes: Axes, side: str, write: Callable[[float], str], ticks: int = 6) -> None:
     """Put a few round ticks on the `x` or `y` axis, written as in the tables."""
     axis = axes.xaxis if side == "x" else axes.yaxis
     axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))

@@ -29,7 +29,7 @@ def coverage(by_day: pl.DataFrame) -> Figure:
         base = row + 0.42
         edges = np.arange(last + 1) + 0.5
         axes.stairs(base - 0.84 * people / most, edges, baseline=base, fill=True, color=BLUE)
-        peak = f"  up to {words.count(people.max())}"
+        peak = f"\N{EM SPACE}up to {words.count(people.max())}"
         axes.text(last + 0.5, row, peak, va="center", color=GREY, size=7)
     canvas.stripe(axes, len(parts))
     canvas.name_rows(axes, labels)
@@ -41,10 +41,11 @@ def coverage(by_day: pl.DataFrame) -> Figure:
 @canvas.drawing
 def densities(curves: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
     """Draw small density plots. They share one set of axes, which is many times quicker."""
-    parts = grouped(curves, "name")
-    columns = 5 if len(parts) in (5, 10) or len(parts) > 24 else 4
+    by_name = grouped(curves, "name")
+    parts = {name: by_name[name] for name in titles if name in by_name}
+    columns = 5 if len(parts) == 5 or len(parts) > 24 else 4
     width = WIDTH / columns
-    labels = [canvas.fit(titles[name], int(width * 16.5), 3) for name in parts]
+    labels = [canvas.fit(titles[name], int(width * 17), 4) for name in parts]
     heading = LINE * max(text.count("\n") + 1 for text in labels)
     pitch = heading + 0.85
     height = pitch * -(-len(parts) // columns)
@@ -73,7 +74,7 @@ def densities(curves: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
 def correlations(pairs: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
     """Draw a correlation matrix whose columns carry the numbers of its rows."""
     names = list(titles)
-    labels = [f"{canvas.fit(text, 48)}  {n}" for n, text in enumerate(titles.values(), 1)]
+    labels = [f"{canvas.fit(text, 52)} ({n})" for n, text in enumerate(titles.values(), 1)]
     size = canvas.FONT_SIZE if len(names) <= 12 else SMALL
     left = canvas.room(labels, size)
     cell = min(0.42, (WIDTH - left - 0.7) / len(names))

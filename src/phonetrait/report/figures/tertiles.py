@@ -22,7 +22,8 @@ def overfitting(curve: pl.DataFrame) -> Figure:
     for name, part in grouped(curve.sort("people", maintain_order=True), "protocol").items():
         colour, style = (RED, "s--") if name == "leaky" else (BLUE, "o-")
         people, mean, sd = (floats(part, c) for c in ("people", "improvement", "improvement_sd"))
-        axes.fill_between(people, mean - sd, mean + sd, color=colour, alpha=0.13, linewidth=0)
+        beside = people * (1.012 if name == "leaky" else 0.988)
+        axes.vlines(beside, mean - sd, mean + sd, color=colour, linewidth=0.7)
         (keys[words.protocol(name)],) = axes.plot(people, mean, style, color=colour)
     axes.set(xscale="log", xlabel="People in the sample (log scale)", ylabel=_IMPROVEMENT)
     sizes = np.unique(floats(curve, "people"))

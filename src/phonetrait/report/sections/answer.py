@@ -1,6 +1,6 @@
 """The answer in plain words: which traits, how well, how surely, and what that does not mean."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from phonetrait.core.errors import listing
 from phonetrait.report import words
@@ -96,7 +96,7 @@ def _scores(findings: Findings, verdicts: Sequence[Row]) -> Iterator[Block]:
     found = sorted((row for row in verdicts if row["significant"]), key=lambda row: -row["skill"])
     several = findings["performance"].filter("primary")["model"].n_unique() > 1
     if len(found) > SPELLED_OUT:
-        yield Text(f"The {SPELLED_OUT} strongest, whose figures being chosen flatters a little:")
+        yield Text(f"The {SPELLED_OUT} strongest (the best of many always look a little too good):")
     if found:
         yield Items([_how_well(row, name_model=several) for row in found[:SPELLED_OUT]])
     if findings.small:
@@ -120,9 +120,9 @@ def _scores(findings: Findings, verdicts: Sequence[Row]) -> Iterator[Block]:
 
 def _how_well(row: Row, *, name_model: bool) -> tuple[str, str]:
     low, high = (words.whole_percent(row[end]) for end in ("skill_low", "skill_high"))
-    removed = f"{words.whole_percent(row['skill'])} less error than the guess"
+    removed = f"{words.whole_percent(row['skill'])} less squared error than the guess"
     if row["skill"] < 0.005:
-        removed = "under 1% less error than the guess"
+        removed = "under 1% less squared error than the guess"
     if row["lead"] == "skill":
         text = f"{removed} (95% interval {low} to {high})"
     else:
@@ -167,21 +167,21 @@ def _limits(findings: Findings, verdicts: Sequence[Row]) -> Iterator[tuple[str, 
     if found:
         if "performance" in findings:
             left = words.whole_percent(1 - max(row["skill"] for row in found))
-            error = f"leaves {left} of the differences between people unexplained"
+            error = f"leaves {left} of the variance between people unexplained"
         else:
             wrong = words.whole_percent(1 - max(row["accuracy"] for row in found))
             error = f"puts {wrong} of people in the wrong third"
         yield (
-            "It is no test for individuals.",
+            "It is not a test for individuals.",
             f"The best model {error}. These results support research on groups, not decisions "
             "about a person.",
         )
         yield (
-            "It shows no cause.",
+            "It does not show a cause.",
             "Age, occupation or the kind of phone can shape both behaviour and answers.",
         )
-    if len(found) < len(verdicts):
-        yield "“Not detected” is not “absent”.", _what_could_be_missed(findings)
+    if missed := {row["target"] for row in verdicts if not row["significant"]}:
+        yield "“Not detected” is not “absent”.", _what_could_be_missed(findings, missed)
     yield (
         "It may not carry over.",
         "The figures hold for people, phones and questionnaires like those of this study.",
@@ -193,13 +193,14 @@ def _limits(findings: Findings, verdicts: Sequence[Row]) -> Iterator[tuple[str, 
         )
 
 
-def _what_could_be_missed(findings: Findings) -> str:
+def _what_could_be_missed(findings: Findings, missed: Collection[str]) -> str:
     sentence = "More people, longer logs or other sensors might reveal a signal."
-    rows = [row for row in findings.rows("check_power") if row["r_detectable"] is not None]
-    if not rows:
+    rows = [row for row in findings.rows("check_power") if row["target"] in missed]
+    limits = [row["r_detectable"] for row in rows if row["r_detectable"] is not None]
+    if not limits or "performance" not in findings:
         return sentence
-    best = min(rows, key=lambda row: row["r_detectable"])
+    needed = " to ".join(dict.fromkeys(map(words.decimal, (min(limits), max(limits)))))
     return (
-        f"This sample needs about r = {words.decimal(best['r_detectable'])} to detect an effect "
-        f"{words.whole_percent(best['power'])} of the time. {sentence}"
+        f"In this sample, an effect must reach about r = {needed} to be detected "
+        f"{words.whole_percent(rows[0]['power'])} of the time. {sentence}"
     )

@@ -1,6 +1,6 @@
 """Descriptive statistics, notes from the run, and the feature dictionary."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -27,7 +27,7 @@ PAGE = 25
 _STATISTICS = [
     PEOPLE,
     *(
-        number(header, name, words.amount)
+        number(header, name, words.measured)
         for header, name in (
             ("Mean", "mean"),
             ("SD", "sd"),
@@ -50,37 +50,44 @@ def descriptives(findings: Findings) -> Iterator[Block]:
             note=_ENDS,
             source="trait_summary",
         )
-    yield from _distributions(findings, "trait", words.trait)
+        names = {target: words.trait(target) for target in findings["trait_summary"]["target"]}
+        yield from _distributions(findings, "trait", names, names)
     if shown := findings.rows("feature_summary", shown=True):
+        titles = {
+            row["feature"]: f"({n}) {findings.describe(row['feature'])}"
+            for n, row in enumerate(shown, 1)
+        }
         yield table(
             f"{len(shown)} of the {words.count(findings['feature_summary'].height)} features",
             shown,
-            [label("Feature", "feature", findings.describe, "prose"), *_STATISTICS],
+            [label("Feature", "feature", titles.__getitem__, "prose"), *_STATISTICS],
             note=_ENDS,
             source="feature_summary",
         )
-    yield from _distributions(findings, "feature", findings.describe)
+        yield from _distributions(findings, "feature", titles, {name: name for name in titles})
 
 
-def _distributions(findings: Findings, kind: str, name: Callable[[str], str]) -> Iterator[Block]:
+def _distributions(
+    findings: Findings, kind: str, titles: Mapping[str, str], short_titles: Mapping[str, str]
+) -> Iterator[Block]:
     if "densities" in findings and (curves := findings["densities"].filter(kind=kind)).height:
         yield Figure(
             f"{kind}-densities",
             f"Distributions of the {kind}s",
             "Kernel density estimates, each on its own scale.",
             "densities",
-            sample.densities(curves, {key: name(key) for key in distinct(curves, "name")}),
+            sample.densities(curves, titles),
         )
-    if (
-        "correlations" in findings
-        and (pairs := findings["correlations"].filter(kind=kind)).height > 1
-    ):
+    if "correlations" not in findings:
+        return
+    pairs = findings["correlations"].filter(kind=kind)
+    if pairs.height > 1:
         yield Figure(
             f"{kind}-correlations",
             f"Correlations between the {kind}s",
-            "Pearson's r. Columns are numbered as the rows are.",
+            "Pearson's r, grey where it is undefined. Columns are numbered as the rows are.",
             "correlations",
-            sample.correlations(pairs, {key: name(key) for key in distinct(pairs, "first")}),
+            sample.correlations(pairs, short_titles),
         )
 
 

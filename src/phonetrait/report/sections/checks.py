@@ -7,6 +7,7 @@ from phonetrait.report.blocks import (
     PEOPLE,
     TRAIT,
     Block,
+    Column,
     Figure,
     Items,
     Row,
@@ -40,13 +41,15 @@ def checks(findings: Findings) -> Iterator[Block]:
         more = [("", f"The table below has the other {len(flagged) - MOST_FLAGS}.")]
         shown = [_flag(row) for row in flagged[:MOST_FLAGS]]
         yield Items(shown + more if len(flagged) > MOST_FLAGS else shown, "warning")
-    columns = [
-        TRAIT,
-        label("Check", "check", _name),
-        label("Finding", "finding", style="prose"),
-        FLAG,
-    ]
-    yield table("All findings", findings["checks"], columns, source="checks", strong="flagged")
+    columns = [label("Check", "check", _name), Column("Finding", _finding, "prose"), FLAG]
+    yield table(
+        "Each check in words",
+        findings["checks"],
+        columns,
+        source="checks",
+        by=TRAIT,
+        strong="flagged",
+    )
     yield from _evidence(findings)
     if "learning_curve" in findings:
         yield Figure(
@@ -64,7 +67,11 @@ def _name(check: str) -> str:
 
 
 def _flag(row: Row) -> tuple[str, str]:
-    return f"{words.trait(row['target'])}, {words.check(row['check'])}.", row["finding"]
+    return f"{words.trait(row['target'])}, {words.check(row['check'])}.", _finding(row)
+
+
+def _finding(row: Row) -> str:
+    return words.spelled_out(row["finding"], row["target"])
 
 
 def _evidence(findings: Findings) -> Iterator[Block]:
@@ -87,7 +94,6 @@ def _evidence(findings: Findings) -> Iterator[Block]:
         )
     if "check_covariates" in findings:
         columns = [
-            TRAIT,
             label("Covariate", "covariate", _name),
             number("Skill alone", "skill_alone", words.percent),
             number("Holm p", "p_alone_holm", words.p_value),
@@ -101,6 +107,7 @@ def _evidence(findings: Findings) -> Iterator[Block]:
             findings["check_covariates"],
             columns,
             source="check_covariates",
+            by=TRAIT,
             strong="flagged",
         )
     if "check_power" in findings:
@@ -115,5 +122,6 @@ def _evidence(findings: Findings) -> Iterator[Block]:
             "The smallest effect that this sample could detect",
             findings["check_power"],
             columns,
+            note="“At best” is for a plain test of one correlation, with no model to fit.",
             source="check_power",
         )

@@ -43,6 +43,8 @@ def interpretation(findings: Findings) -> Iterator[Block]:
             "features share their importance, and a large class gains from its size. Treat single "
             "features as leads for another study."
         )
+    if models and "performance" in findings and not findings.verdicts["significant"].any():
+        yield Text("No trait was detectably predicted, so what follows may be noise.", "warning")
     for model in models:
         own = {name: findings[name].filter(model=model) for name in present}
         if "performance" in findings:
@@ -76,9 +78,6 @@ def _top_features(findings: Findings, model: str) -> Iterator[Block]:
     if "top_features" not in findings:
         return
     columns = [
-        Column(
-            "Trait", lambda row: words.trait(row["target"]) if row["rank"] == 1 else "", "label"
-        ),
         Column("Feature", lambda row: row["description"] or row["feature"], "prose"),
         Column("Class", _class_of, "label"),
         number("Importance", "importance", lambda value: words.decimal(value, 4)),
@@ -93,6 +92,7 @@ def _top_features(findings: Findings, model: str) -> Iterator[Block]:
         "The intervals do not allow for picking the largest of many. ρ, the feature's rank "
         "correlation with the trait, gives the direction. After Table 1 of Stachl et al. (2020).",
         source="top_features",
+        by=TRAIT,
         fold_over=30,
     )
 
@@ -115,13 +115,14 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
         yield Figure(
             f"class-importance-{model}",
             "Importance of the classes of behaviour",
-            "Panels b and c give shares of the loss from shuffling all features; they need not sum "
-            "to 1, and are left grey where the model has no skill. Day and night overlaps the other "
-            f"classes. Stars mark significant classes. {test} After Figure 2 of Stachl et al. (2020).",
+            "Panels b and c give shares of the loss from shuffling all features; they need not "
+            "sum to 1, and are grey where the model has no skill. Day and night overlaps the "
+            f"other classes. Stars mark significant classes. {test} After Figure 2 of Stachl et "
+            "al. (2020).",
             "class_importance",
             classes.overview(findings["performance"], importance, ranked, findings.alpha),
         )
-    columns = [TRAIT, CLASS]
+    columns = [CLASS]
     for kind in ("unique", "combined"):
         columns += [
             number(kind.capitalize(), kind, words.fine),
@@ -134,6 +135,7 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
         columns,
         note=f"Unique is what a class achieves alone; combined is what it adds to the rest. {test}",
         source="class_importance",
+        by=TRAIT,
     )
 
 
@@ -145,6 +147,7 @@ def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
         yield Figure(
             f"local-effects-{model}-{page}",
             "Accumulated local effects" + (", continued" if start else " of the top features"),
+            f"Up to {effects.COLUMNS} features a trait. "
             "Each curve shows how the prediction, in the trait's own units, changes with one "
             "feature. Grey bars show where people lie. Long tails are compressed, so read the "
             "ticks.",
@@ -156,7 +159,8 @@ def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
 def _class_effects(findings: Findings, model: str) -> Iterator[Block]:
     gain = [
         CLASS,
-        number("Gain in R²", "effect", words.fine),
+        label("Measure", "measure", words.measure),
+        number("Gain", "effect", words.fine),
         span("95% interval", "low", "high", words.fine),
         number("Holm p", "p_holm", words.p_value),
     ]
@@ -164,8 +168,9 @@ def _class_effects(findings: Findings, model: str) -> Iterator[Block]:
         yield Figure(
             f"class-effects-{model}",
             "What each class adds, over all combinations of classes",
-            "The model was refitted on every combination. The mixed model of Stachl et al. (2020) "
-            "treats folds as independent although they share people, so rely on the wider interval.",
+            f"{words.model(model)} was refitted on every combination, for all traits. The mixed "
+            "model of Stachl et al. (2020) treats folds as independent although they share "
+            "people, so rely on the wider interval.",
             "class_effects",
             classes.effects(findings["class_effects"]),
         )
@@ -173,14 +178,16 @@ def _class_effects(findings: Findings, model: str) -> Iterator[Block]:
         yield table(
             "Class effects",
             findings["class_effects"],
-            [label("Averaged over", "level", words.level), *gain, mixed],
+            [*gain, mixed],
+            by=label("Level", "level", words.level),
             source="class_effects",
         )
     if "class_effects_by_target" in findings:
         yield table(
             "Class effects for each trait",
             findings["class_effects_by_target"],
-            [TRAIT, *gain],
+            gain,
+            by=TRAIT,
             source="class_effects_by_target",
         )
 
@@ -194,12 +201,12 @@ def _search(findings: Findings, model: str) -> Iterator[Block]:
         "The order in which a forward search adds classes",
         "In each resample, the class that helps most is added until none helps. A bar's width is "
         "the share of resamples that took that path; it lies under the step that it follows. "
-        "White space is searches that had stopped.",
+        "White space is searches that had stopped; +D marks a class that entered together with "
+        "day and night.",
         "class_search",
         classes.search_paths(search),
     )
     columns = [
-        TRAIT,
         label("Path", "path", lambda path: " → ".join(map(_step, path.split(" > "))), "prose"),
         number("Resamples", "share", words.whole_percent),
         number("R² in the search", "r2_search", words.fine),
@@ -211,8 +218,11 @@ def _search(findings: Findings, model: str) -> Iterator[Block]:
         columns,
         note="R² in the search is optimistic, because the path was chosen by it.",
         source="class_search",
+        by=TRAIT,
     )
 
 
 def _step(name: str) -> str:
-    return "No class helped" if name == "none" else words.behaviour(name)
+    if name == "none":
+        return "No class helped"
+    return " + ".join(map(words.behaviour, name.split("+")))

@@ -87,10 +87,10 @@ def _data(findings: Findings) -> Iterator[str]:
         yield f"To be included, people needed {_all(rules)}."
     if "reliability" in findings and (scoring := findings.settings("traits")):
         instrument = about.get("instrument")
+        key = f"on the {_named(instrument)}" if instrument else "by the study's own key"
         yield (
-            f"Traits were scored {f'on the {_named(instrument)}' if instrument else 'by a custom key'} "
-            f"as item means, where at least {words.whole_percent(scoring['min_answered'])} of a "
-            "scale's items were answered."
+            f"Traits were scored {key} as item means, where at least "
+            f"{words.whole_percent(scoring['min_answered'])} of a scale's items were answered."
         )
 
 
@@ -119,10 +119,11 @@ def _prediction(findings: Findings) -> Iterator[str]:
     if "performance" not in findings or "protocol" not in findings or not settings:
         return
     ran = findings.rows("protocol")[0]
-    grouping = f", never splitting a {settings['groups']}" if settings["groups"] else ""
+    grouping = f" with folds grouped by {settings['groups']}" if settings["groups"] else ""
+    traits = words.counted(findings.verdicts.height, "trait")
     yield (
-        f"Following Stachl et al. (2020), we predicted {words.counted(findings.verdicts.height, 'trait')} "
-        f"in {_cross_validation(ran['folds'], ran['repeats'])}{grouping}, against a baseline that "
+        f"Following Stachl et al. (2020), we fitted models of {traits} in "
+        f"{_cross_validation(ran['folds'], ran['repeats'])}{grouping}, against a baseline that "
         "predicts the training mean. All filtering, imputation, scaling and tuning used training "
         "rows only."
     )
@@ -143,10 +144,10 @@ def _prediction(findings: Findings) -> Iterator[str]:
         )
     primary = settings["primary"]
     family = f" of the primary model, the {words.model(primary).lower()}" if primary else ""
+    tests = words.counted(int(scored["primary"].sum()), "test")
     yield (
-        f"A trait counted as predicted if its skill was above zero and p ≤ {words.short(findings.alpha)} "
-        f"after adjustment (Holm, 1979) over {words.counted(int(scored['primary'].sum()), 'test')}"
-        f"{family}."
+        "A trait counted as predicted if skill was above zero and p ≤ "
+        f"{words.short(findings.alpha)} after adjustment (Holm, 1979) over {tests}{family}."
     )
 
 
@@ -223,14 +224,16 @@ def _interpretation(findings: Findings) -> Iterator[str]:
             f"tested {test}, with adjustment within each trait (Holm, 1979)."
         )
     if "class_effects" in findings:
+        needs = "day and night" if settings["night_features"] == "apart" else "both of its classes"
         yield (
-            "Class effects are mean gains in R² over refits on all combinations of classes "
-            f"({_ran(findings, 'subsets')})."
+            "Class effects are mean gains over refits on all combinations of classes "
+            f"({_ran(findings, 'subsets')}); a day or night feature entered with {needs}."
         )
     if "class_search" in findings:
         yield (
             f"A greedy forward search over classes ran on {settings['search_resamples']} random "
-            f"halves of the people, until no class added more than {settings['search_gain']:g} to R²."
+            "halves of the people, until no class added more than "
+            f"{settings['search_gain']:g} to R²."
         )
 
 
@@ -251,21 +254,23 @@ def _tertiles(findings: Findings) -> Iterator[str]:
             f"{_cross_validation(settings['folds'], settings['repeats'])}. Cut points, "
             f"the number of features ({_all(settings['features'], 'or')}), C "
             f"({_all(settings['c'], 'or')}) and γ ({_all(settings['gamma'], 'or')}) were learned "
-            f"within training sets, the last three by inner {settings['inner_folds']}-fold "
-            "cross-validation. Improvement is accuracy divided by that of always guessing the "
+            "within training sets, the last three by inner "
+            f"{settings['inner_folds']}-fold cross-validation. Improvement is accuracy divided by "
+            "that of always guessing the "
             f"commonest tertile of the {whose[settings['baseline']]}, minus 1. It was tested by the "
             "one-sided variance-corrected t test (Nadeau & Bengio, 2003) with adjustment over "
             "traits (Holm, 1979). A leaky protocol that selects on all data was run only to "
             "demonstrate overfitting."
         )
         if settings["permutations"]:
-            yield f"A permutation test repeated the honest protocol {settings['permutations']} times."
+            times = words.counted(settings["permutations"], "time")
+            yield f"A permutation test repeated the whole honest protocol {times}."
     if "projections" in findings and (settings := findings.settings("projections")):
         names = [name for name in distinct(findings["projections"], "method") if name != "big_five"]
         yield (
-            f"Up to {words.counted(settings['components'], 'component')} of the items from each of "
-            f"these reductions were fitted within training sets and classified by tertile (Mønsted "
-            f"et al., 2018): {'; '.join(words.reduction(name).lower() for name in names)}."
+            f"We also classified the tertiles of up to {settings['components']} components of the "
+            "items (Mønsted et al., 2018), from these reductions fitted within training sets: "
+            f"{'; '.join(words.reduction(name).lower() for name in names)}."
         )
 
 
@@ -273,9 +278,10 @@ def _closing(findings: Findings) -> Iterator[str]:
     if shuffled := findings.rows("check_shuffled"):
         covariates = dict.fromkeys(row["covariate"] for row in findings.rows("check_covariates"))
         names = [words.check(name) for name in covariates if name != "all_covariates"]
+        compared = f" and compared behaviour with {_all(names)} alone" if names else ""
         yield (
-            f"As checks with ridge regression, we shuffled each trait {shuffled[0]['shuffles']} times"
-            + (f" and compared behaviour with models of {_all(names)} alone." if names else ".")
+            "As checks with ridge regression, we shuffled each trait "
+            f"{shuffled[0]['shuffles']} times{compared}."
         )
     if "performance" in findings or "tertiles" in findings:
         yield (

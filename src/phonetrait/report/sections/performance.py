@@ -1,7 +1,6 @@
 """Cross-validated performance in full, and beside published results."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import polars as pl
 
@@ -32,14 +31,15 @@ TESTS = {
 }
 _NOT_BASELINE = pl.col("model") != "baseline"
 
-# Stachl's median r (forest), Marengo's pooled r, and Mønsted's improvement without leakage.
-_PUBLISHED = {
-    "O": (0.29, ".23 to .25", 0.034),
-    "C": (0.31, ".23 to .25", -0.012),
-    "E": (0.37, ".35", 0.356),
-    "A": (0.05, ".23 to .25", 0.0),
-    "N": (None, ".23 to .25", -0.008),
-}
+PUBLISHED = pl.DataFrame(
+    {
+        "target": ["O", "C", "E", "A", "N"],
+        "stachl_r": [0.29, 0.31, 0.37, 0.05, None],
+        "marengo_r_from": [0.23, 0.23, 0.35, 0.23, 0.23],
+        "marengo_r_to": [0.25, 0.25, 0.35, 0.25, 0.25],
+        "monsted_improvement": [0.034, -0.012, 0.356, 0.0, -0.008],
+    }
+)
 
 
 def performance(findings: Findings) -> Iterator[Block]:
@@ -119,7 +119,7 @@ def _further_measures(findings: Findings) -> Table:
         number("SD of r", "r_sd"),
         number("Mean R²", "r2_mean", words.fine),
         number("Median R²", "r2_median", words.fine),
-        number("RMSE", "rmse", words.amount),
+        number("RMSE", "rmse", words.measured),
     ]
     note = (
         "R² uses each test fold's own mean, so even the baseline scores below zero. The SD over "
@@ -141,7 +141,7 @@ def _comparisons(findings: Findings) -> Table:
         TRAIT,
         MODEL,
         label("Against", "other", words.model),
-        label("Measure", "measure", lambda name: "R²" if name == "r2" else "Skill"),
+        label("Measure", "measure", words.measure),
         number("Difference", "difference", words.fine),
         span("95% interval", "low", "high", words.fine),
         number("Holm p", "p_holm", words.p_value),
@@ -165,29 +165,33 @@ def context(findings: Findings) -> Iterator[Block]:
         "questionnaires and sensors differ, so these figures are context and not targets. A "
         "result far above them, especially from a small sample, deserves a second look."
     )
-    rows: dict[str, dict[str, Any]] = {
-        target: {"target": target, "stachl": stachl, "marengo": marengo, "monsted": monsted}
-        for target, (stachl, marengo, monsted) in _PUBLISHED.items()
-    }
-    r = [
-        number("Stachl et al., r", "stachl"),
-        Column("Marengo et al., r", lambda row: row["marengo"]),
-    ]
-    gain = [number("Mønsted et al., improvement", "monsted", words.change)]
+    r = [number("Stachl et al., r", "stachl_r"), Column("Marengo et al., r", _meta_analysis)]
+    gain = [number("Mønsted et al., improvement", "monsted_improvement", words.change)]
     if "performance" in findings:
-        r[:0] = _own("This study, r", findings.verdicts, "r_median", words.decimal)
+        r[:0] = _own(
+            "This study, r (noisy)" if findings.small else "This study, r",
+            findings.verdicts,
+            "r_median",
+            words.decimal,
+        )
     if "tertiles" in findings:
         honest = findings["tertiles"].filter(protocol="honest")
         gain[:0] = _own("This study, improvement", honest, "improvement", words.change)
     yield table(
         "Published results for the Big Five",
-        rows.values(),
+        PUBLISHED,
         [label("Trait", "target", _either_pole), *r, *gain],
         note="Stachl et al. (2020): median r of a random forest, 624 people; emotional stability "
         "was not significant. Marengo et al. (2023): meta-analysis of 21 studies. Mønsted et al. "
         "(2018): relative gain in accuracy on tertiles without leakage, 636 people. This study's "
         "r is also a median over folds, and is given whether or not it was significant.",
+        source="published",
     )
+
+
+def _meta_analysis(row: Row) -> str:
+    ends = row["marengo_r_from"], row["marengo_r_to"]
+    return " to ".join(dict.fromkeys(map(words.decimal, ends)))
 
 
 def _either_pole(target: str) -> str:
@@ -199,6 +203,6 @@ def _own(header: str, frame: pl.DataFrame, name: str, write: Writer) -> list[Col
     own = {
         "N" if target == "ES" else target: value for target, value in frame["target", name].rows()
     }
-    if not own.keys() & _PUBLISHED.keys():
+    if not own.keys() & set(PUBLISHED["target"]):
         return []
     return [Column(header, lambda row: write(own.get(row["target"])))]

@@ -56,7 +56,7 @@ def tertiles(findings: Findings) -> Iterator[Block]:
         yield Figure(
             "overfitting",
             "Honest and leaky protocols at several sample sizes",
-            "Mean over traits and random subsamples; bands span one SD between subsamples. The gap "
+            "Mean over traits and random subsamples; bars span one SD between subsamples. The gap "
             "between the lines is overfitting, and the leaky line is not a result.",
             "overfitting_mean",
             figures.overfitting(findings["overfitting_mean"]),
@@ -113,7 +113,8 @@ def _choices(findings: Findings) -> Iterator[Block]:
         yield table(
             "Selected features",
             chosen.with_columns(only_honest),
-            [TRAIT, PROTOCOL, feature, share, number("Training r", "r")],
+            [feature, PROTOCOL, share, number("Training r", "r")],
+            by=TRAIT,
             note="For the honest protocol, the five chosen most often. Training r is inflated by "
             "the selection. After Table 1 of Mønsted et al. (2018).",
             source="tertile_features",
@@ -166,7 +167,6 @@ def projections(findings: Findings) -> Iterator[Block]:
             figures.reductions(findings["projection_summary"], findings["projection_splits"]),
         )
     columns = [
-        METHOD,
         label("Component", "component", words.trait),
         *IMPROVEMENT,
         label("Closest trait", "closest_trait", words.trait),
@@ -179,6 +179,7 @@ def projections(findings: Findings) -> Iterator[Block]:
         note="The best of each method is in bold; being the best of several flatters it.",
         source="projections",
         strong="best",
+        by=METHOD,
     )
     yield from _components(findings)
 

@@ -1,0 +1,148 @@
+"""Small simulated studies, taken through the real analyses so that their tables cannot drift."""
+
+import numpy as np
+import polars as pl
+
+from phonetrait.analyses.checks.run import checks
+from phonetrait.analyses.checks.settings import CheckSettings
+from phonetrait.analyses.descriptives import describe
+from phonetrait.analyses.explain.run import explain
+from phonetrait.analyses.explain.settings import ExplainSettings
+from phonetrait.analyses.projections.run import projections
+from phonetrait.analyses.projections.settings import ProjectionSettings
+from phonetrait.analyses.tertiles.run import tertiles
+from phonetrait.analyses.tertiles.settings import TertileSettings
+from phonetrait.core.dataset import CLASSES, Dataset
+from phonetrait.core.work import gather
+from phonetrait.features.settings import FeatureSettings
+from phonetrait.ingest.settings import InclusionSettings
+from phonetrait.models.evaluation import evaluate
+from phonetrait.models.settings import ModelSettings
+from phonetrait.traits.settings import TraitSettings
+
+SETTINGS = {
+    "inclusion": InclusionSettings(min_days=9, min_events={"calls": 5}),
+    "features": FeatureSettings(night_start="21:30"),
+    "traits": TraitSettings(instrument="bfi44"),
+    "models": ModelSettings(folds=5, repeats=2, permutations=199),
+    "explain": ExplainSettings(shuffles=2, search_resamples=20),
+    "tertiles": TertileSettings(
+        c=[1], gamma=[0.3], features=[2], repeats=1, sizes=[30], subsamples=3
+    ),
+    "projections": ProjectionSettings(methods=["pca", "sdr"], components=2, features=3, repeats=1),
+    "checks": CheckSettings(shuffles=39),
+}
+MARKUP = "<b>x</b>"
+FORMULA = "=1+1"
+MATHS = r"$\frac{a$ & $b_$"
+END_OF_SCRIPT = "</script><!-- 電話 \x0b"
+
+
+def dictionary_of(size):
+    return pl.DataFrame(
+        {
+            "feature": [f"measure_{n}__outgoing__weekend__daily_mean" for n in range(size)],
+            "class": [CLASSES[n % 5] for n in range(size)],
+            "day_night": [n % 3 == 0 for n in range(size)],
+            "unit": "s",
+            "description": [
+                f"Time spent on activity {n}, outgoing only, at weekends: mean per observed day"
+                for n in range(size)
+            ],
+        }
+    )
+
+
+def dataset_of(targets, dictionary, people=150):
+    """The first two targets depend on features 0 and 1; the last differs by operating system."""
+    rng = np.random.default_rng(5)
+    x = rng.normal(size=(people, dictionary.height))
+    y = rng.normal(size=(people, len(targets)))
+    y[:, :2] += x[:, :2] + 0.5 * x[:, 2:4]
+    android = rng.random(people) < 0.5
+    y[:, -1] += 2 * android
+    x[:, 4] += 4 * android
+    x[:, 1] = 300 * np.exp(2 * x[:, 1])
+    items = np.repeat(y, 3, axis=1) + rng.normal(size=(people, 3 * len(targets)))
+    names = [f"q{n}" for n in range(items.shape[1])]
+    return Dataset(
+        people=tuple(map(str, range(people))),
+        x=x,
+        dictionary=dictionary,
+        y=y,
+        targets=tuple(targets),
+        covariates=pl.DataFrame({"os": np.where(android, "android", "ios")}),
+        items=pl.DataFrame(items, schema=names),
+        key=pl.DataFrame({"item": names, "trait": np.repeat(targets, 3), "reversed": False}),
+    )
+
+
+def log_tables(targets, category):
+    streams = {"stream": ["calls", "wifi"]}
+    days = [(stream, day, 150 - day) for stream in streams["stream"] for day in range(1, 31)]
+    return {
+        "flow": pl.DataFrame({"step": ["in the logs", "analysed"], "people": [160, 150]}),
+        "exclusions": pl.DataFrame({"reason": ["fewer than 9 observed days"], "people": [10]}),
+        "coverage_summary": pl.DataFrame(
+            streams
+            | {"people": 150, "median_days": 28.5, "min_days": 9, "max_days": 30, "events": 12345}
+        ),
+        "coverage_by_day": pl.DataFrame(days, ["stream", "study_day", "people"], orient="row"),
+        "row_counts": pl.DataFrame(streams | {"read": 12400, "kept": 12345, "set_aside": 55}),
+        "audit_summary": pl.DataFrame(streams | {"reason": "duplicate", "rows": 55, "people": 7}),
+        "app_time_summary": pl.DataFrame(
+            {"category": [category, "uncategorised"], "share": [0.9, 0.1]}
+        ),
+        "reliability": pl.DataFrame(
+            {
+                "target": targets,
+                "items": 3,
+                "n": 150,
+                "alpha": 0.65,
+                "alpha_low": 0.6,
+                "alpha_high": 0.7,
+            }
+        ),
+    }
+
+
+def analyse(dataset, **about):
+    """Return every table and the facts about the run."""
+    models = SETTINGS["models"]
+    scores = evaluate(dataset, models, seed=3)
+    tables = gather(
+        [
+            scores,
+            explain(dataset, scores["performance"], models, SETTINGS["explain"], seed=3),
+            tertiles(dataset, SETTINGS["tertiles"], seed=3),
+            projections(dataset, SETTINGS["projections"], SETTINGS["tertiles"], seed=3),
+            checks(dataset, models, SETTINGS["checks"], seed=3),
+            describe(dataset),
+            log_tables(list(dataset.targets), dataset.targets[0]),
+            {"dictionary": dataset.dictionary},
+        ]
+    )
+    return tables, {
+        "title": "A simulated study",
+        "simulated": True,
+        "seed": 3,
+        "versions": {"phonetrait": "9.8.7", "python": "3.11.0"},
+        "formats": ["aware"],
+        "instrument": "bfi44",
+        "people": len(dataset.people),
+        "features": dataset.dictionary.height,
+        "settings": {step: values.model_dump(mode="json") for step, values in SETTINGS.items()},
+        **about,
+    }
+
+
+def plain_study():
+    return analyse(dataset_of(["E", "C", "A", "N"], dictionary_of(10)))
+
+
+def oddly_named_study():
+    odd = [MARKUP, MATHS, END_OF_SCRIPT, FORMULA, "_first"]
+    dictionary = dictionary_of(5).with_columns(
+        feature=pl.Series(odd), description=pl.Series(odd), unit=pl.Series(odd)
+    )
+    return analyse(dataset_of([MARKUP, MATHS, FORMULA], dictionary), title=MARKUP)

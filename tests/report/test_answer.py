@@ -1,0 +1,146 @@
+"""The opening words, from tables whose right reading is known."""
+
+import polars as pl
+import pytest
+
+from phonetrait.report.blocks import Items, Text
+from phonetrait.report.findings import Findings
+from phonetrait.report.sections.answer import answer
+from phonetrait.report.sections.performance import context, performance_tables
+
+SCORES = {
+    "model": "ridge",
+    "n": 200,
+    "r_median": 0.37,
+    "r_mean": 0.35,
+    "r_low": 0.24,
+    "r_high": 0.46,
+    "skill": 0.12,
+    "skill_low": 0.05,
+    "skill_high": 0.19,
+    "p": 0.001,
+    "p_holm": 0.005,
+    "significant": True,
+    "primary": True,
+    "lead": "r",
+    "test": "permutation",
+}
+MISSED = {"significant": False, "skill": -0.01, "p_holm": 0.9}
+
+
+def performance(*rows):
+    return pl.DataFrame([SCORES | row for row in rows])
+
+
+def said(tables, **about):
+    parts = []
+    for block in answer(Findings(tables, about)):
+        if isinstance(block, Text):
+            parts.append(block.text)
+        elif isinstance(block, Items):
+            parts += [" ".join(item) for item in block.items]
+    return "\n".join(parts)
+
+
+def test_it_says_which_traits_how_well_and_how_surely():
+    text = said({"performance": performance({"target": "E"}, {"target": "A", **MISSED})})
+    assert text.startswith("Among 200 people, phone data predicted Extraversion better than")
+    assert "For Agreeableness, no signal was detected." in text
+    assert "r = .35 (95% interval .24 to .46), 12% less squared error" in text
+    assert "adjusted p = .005" in text
+    assert "leaves 88% of the variance" in text
+    assert "unpredictable" not in text
+    assert "imulated" not in text
+
+
+def test_with_nothing_detected_it_claims_nothing_and_states_what_was_detectable():
+    power = pl.DataFrame({"target": ["E", "A"], "power": 0.8, "r_detectable": [0.55, 0.6]})
+    scores = performance({"target": "E", **MISSED}, {"target": "A", **MISSED})
+    text = said({"performance": scores, "check_power": power})
+    assert "did not detectably predict any of the 2 traits" in text
+    assert "r = .55 to .60 to be detected 80% of the time" in text
+    assert "best model" not in text
+
+
+def test_a_small_study_leads_with_skill():
+    tables = {"performance": performance({"target": "E", "lead": "skill"})}
+    text = said(tables)
+    assert "Extraversion: 12% less squared error than the guess (95% interval 5% to 19%)" in text
+    assert "r = " not in text
+    (table,) = performance_tables(Findings(tables, {}))
+    assert [column.header for column in table.columns][2] == "Skill"
+
+
+def test_a_model_beside_the_primary_one_cannot_make_a_trait_predicted():
+    scores = performance(
+        {"target": "E", "skill": 0.5, "primary": False, "significant": None, "p_holm": None},
+        {"target": "E", "model": "forest", **MISSED},
+    )
+    assert "did not detectably predict Extraversion" in said({"performance": scores})
+
+
+def test_of_several_models_the_first_significant_one_speaks_not_the_best():
+    scores = performance(
+        {"target": "E", **MISSED},
+        {"target": "E", "model": "forest"},
+        {"target": "E", "model": "net", "skill": 0.4},
+    )
+    text = said({"performance": scores})
+    assert "Extraversion (random forest): r = .35" in text
+    assert "40%" not in text
+
+
+def test_many_traits_are_counted_and_their_domains_named():
+    rows = [{"target": f"E{n}.facet"} for n in range(1, 7)] + [{"target": "E"}]
+    rows += [{"target": f"A{n}.facet", **MISSED} for n in range(1, 7)]
+    text = said({"performance": performance(*rows)})
+    assert "predicted 7 of 13 traits, including Extraversion, better" in text
+    assert "For the other 6, no signal" in text
+
+
+def test_flags_and_simulation_come_before_any_figure():
+    checks = pl.DataFrame(
+        {
+            "check": ["os", "age", "detectable_effect"],
+            "target": ["E", "E", "A"],
+            "flagged": [True, False, True],
+        }
+    )
+    text = said({"performance": performance({"target": "E"}), "checks": checks}, simulated=True)
+    before = text[: text.index("r = .35")]
+    assert "200 simulated people" in before
+    assert "a flag for Extraversion (phone type)." in before
+    assert "missed for Agreeableness" in before
+
+
+@pytest.fixture
+def tertiles():
+    return pl.DataFrame(
+        {
+            "target": "E",
+            "protocol": ["leaky", "honest"],
+            "n": 38,
+            "accuracy": [0.777, 0.35],
+            "baseline": 0.34,
+            "improvement": [1.285, 0.03],
+            "improvement_low": [None, -0.4],
+            "improvement_high": [None, 0.46],
+            "p_holm": [None, 0.44],
+            "significant": [None, False],
+        }
+    )
+
+
+def test_tertiles_alone_answer_with_the_honest_figure_only(tertiles):
+    text = said({"tertiles": tertiles})
+    assert "did not detectably classify Extraversion" in text
+    assert "35.0% correct against 34.0%" in text
+    assert "77.7" not in text
+    assert "128.5" not in text
+
+
+def test_published_results_stand_beside_honest_figures_of_the_same_trait(tertiles):
+    scores = performance({"target": "E"}, {"target": "ES", "r_median": 0.11})
+    _, table = context(Findings({"performance": scores, "tertiles": tertiles}, {}))
+    assert table.rows[2] == ["Extraversion", ".37", ".37", ".35", "+3.0%", "+35.6%"]
+    assert table.rows[4][1:] == [".11", "–", ".23 to .25", "–", "−0.8%"]

@@ -1,0 +1,143 @@
+import re
+from html import unescape
+from xml.etree import ElementTree
+
+import matplotlib
+import polars as pl
+import pytest
+
+from phonetrait.report.figures import canvas
+from phonetrait.report.findings import Findings
+from phonetrait.report.page import notebook_html, render
+from phonetrait.report.sections.methods import as_text
+from tests.report import studies
+
+
+def only(tables, *names):
+    return {name: tables[name] for name in names}
+
+
+def svg_texts(svg):
+    return [
+        node.text for node in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")
+    ]
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Build figures but skip saving them, which is most of their cost."""
+    monkeypatch.setattr(canvas.Figure, "savefig", lambda *args, **kwargs: None)
+
+
+def test_every_figure_is_also_a_pdf_and_an_svg_and_every_table_names_its_csv(study, files):
+    html = files["report.html"].decode()
+    names = re.findall(r'<figure data-name="(.*?)"', html)
+    assert len(names) == len(set(names)) == 16
+    for name in names:
+        assert files[f"figures/{name}.pdf"].startswith(b"%PDF")
+        assert b"/Type3" not in files[f"figures/{name}.pdf"]
+        assert svg_texts(files[f"figures/{name}.svg"])
+    sources = re.findall(r"Data: (\w+)\.csv", html)
+    assert len(sources) == html.count("<table") + len(names)
+    assert all(name in study[0] or f"{name}.csv" in files for name in sources)
+
+
+def test_the_same_tables_give_the_same_bytes_whatever_the_date_or_style(study, monkeypatch):
+    tables = only(study[0], "performance", "folds", "densities", "correlations", "trait_summary")
+    first = render(tables, study[1])
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
+    with matplotlib.rc_context({"font.size": 30, "text.usetex": True, "axes.grid": True}):
+        assert render(tables, study[1]) == first
+        assert matplotlib.rcParams["font.size"] == 30
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_any_table_may_come_alone_or_empty(study):
+    tables, about = study
+    for name, table in tables.items():
+        assert b'<section id="answer">' in render({name: table}, about)["report.html"], name
+    html = render({name: table.clear() for name, table in tables.items()}, {})["report.html"]
+    assert b"makes no claim" in html
+    assert b"<table" not in html
+
+
+def test_leaky_figures_are_always_labelled(study, files):
+    html = files["report.html"].decode()
+    cells = re.findall(r"<t[dh][^>]*>([^<]*[Ll]eaky[^<]*)<", html)
+    cells += [text for text in svg_texts(files["figures/overfitting.svg"]) if "eaky" in text]
+    assert len(cells) > 5
+    assert all("not a result" in cell for cell in cells)
+
+
+def test_users_names_stay_text_in_the_page_and_its_figures(odd_files):
+    html = odd_files["report.html"].decode()
+    assert studies.MARKUP not in html
+    assert html.count("</script>") == 2
+    for name in (studies.MARKUP, studies.MATHS, studies.FORMULA):
+        assert f">{name}<" in unescape(html)
+        for figure in ("answer", "performance", "learning-curve"):
+            assert name in svg_texts(odd_files[f"figures/{figure}.svg"])
+    assert all(svg_texts(content) for path, content in odd_files.items() if path.endswith(".svg"))
+
+
+def test_methods_state_the_settings_that_were_used(files):
+    text = files["methods.txt"].decode()
+    for fact in (
+        "All data were simulated",
+        "AWARE format",
+        "21:30 to 08:00",
+        "at least 9 observed days and at least 5 records of calls",
+        "BFI-44",
+        "5-fold cross-validation repeated 2 times",
+        "199 shuffles",
+        "over 4 tests",
+        "20 random halves",
+        "phonetrait 9.8.7",
+        "seed was 3",
+        "Holm, S. (1979)",
+    ):
+        assert fact in text
+    assert "forest" not in text
+    assert "Altmann" not in text
+
+
+def test_methods_follow_what_ran_and_not_what_was_asked_for(study):
+    tables, about = study
+    models = about["settings"]["models"]
+    settings = {
+        "models": models | {"models": ["forest"], "forest": models["forest"] | {"trees": 77}},
+        "inclusion": about["settings"]["inclusion"] | {"require": ["apps"], "only_recorded": True},
+    }
+    ran = {"protocol": tables["protocol"].with_columns(folds=38, repeats=1)}
+    text = as_text(Findings(tables | ran, about | {"settings": settings}))
+    assert "in 38-fold cross-validation," in text
+    assert "77 trees" in text
+    assert "Breiman, L. (2001)" in text
+    assert "log of apps" not in text
+
+
+def test_pimp_is_labelled_with_what_it_tests(study):
+    pimp = study[0]["class_importance"].with_columns(test=pl.lit("pimp"))
+    html = render({"class_importance": pimp}, {})["report.html"]
+    assert b"often calls a useless class significant" in html
+
+
+def test_an_explained_trait_that_was_not_detected_carries_a_warning(study):
+    tables = only(study[0], "performance", "top_features")
+    missed = tables["performance"].with_columns(
+        significant=pl.col("significant") & (pl.col("target") != "E")
+    )
+    warning = b"did not detectably beat the baseline for Extraversion"
+    assert warning in render(tables | {"performance": missed}, {})["report.html"]
+    assert warning not in render(tables, {})["report.html"]
+
+
+def test_the_notebook_gets_the_answer_a_plot_and_tables_but_no_script(study):
+    html = notebook_html(*study)
+    assert "phone data predicted Extraversion" in html
+    assert (html.count("<img"), html.count("<table")) == (1, 2)
+    assert "<script" not in html
+    assert "<body" not in html
+    selectors = re.findall(r"^([^\s/}].*?) \{", html.split("</style>")[0], re.MULTILINE)
+    assert selectors
+    assert all(part.startswith(".phonetrait") for rule in selectors for part in rule.split(", "))
