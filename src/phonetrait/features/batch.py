@@ -15,7 +15,7 @@ from phonetrait.core.streams import STREAMS
 from phonetrait.features.days import Clocks, Days, day_codes, integers, person_starts
 from phonetrait.features.declaration import Derived
 from phonetrait.features.settings import FeatureSettings
-from phonetrait.features.windows import DAY, night_bounds
+from phonetrait.features.windows import night_bounds
 
 Flags: TypeAlias = NDArray[np.bool_]
 
@@ -51,6 +51,10 @@ class Batch:
             "settings": settings,
         }
         self._days: dict[tuple[str, ...], Days] = {}
+        self._codes: dict[str, Indices] = {
+            stream: np.unique(day_codes(integers(days["person"]), integers(days["day"])))
+            for (stream,), days in logs.coverage.group_by("stream")
+        }
         self._never: dict[tuple[str, str], Flags] = {}
 
     @cached_property
@@ -87,15 +91,16 @@ class Batch:
         return self._days[inputs]
 
     def _observed(self, name: str) -> Indices:
-        if name in STREAMS:
-            days = self.logs.coverage.filter(pl.col("stream") == name)
-            return np.unique(day_codes(integers(days["person"]), integers(days["day"])))
-        table = self._tables[name]
+        if name not in self._codes:
+            known = self._tables.get(name)
+            self._codes[name] = self._observed_by(known) if known else np.empty(0, np.intp)
+        return self._codes[name]
+
+    def _observed_by(self, table: Derived) -> Indices:
         combine = np.union1d if table.observed == "any" else np.intersect1d
         codes: Indices = reduce(combine, map(self._observed, table.streams))
         if table.observed == "rows" and len(codes):
-            rows, days_of_streams = self.get(name), Days.from_codes(codes, self.size)
-            slot, _ = days_of_streams.locate(*map(integers, rows["person", "local"]), (0, DAY))
+            slot = Days.from_codes(codes, self.size).slots(self.get(table.name))
             return codes[np.bincount(slot + 1, minlength=len(codes) + 1)[1:] > 0]
         return codes
 

@@ -65,9 +65,14 @@ class Days:
         _locate(person, local, self.day, self.starts, *night, slot, moment)
         return slot, moment
 
-    def observes(self, person: pl.Series, day: pl.Series) -> pl.Series:
-        """Tell for each person and day number whether it is observed."""
-        return pl.Series(self.locate(integers(person), integers(day) * DAY, (0, 0))[0] >= 0)
+    def slots(self, rows: pl.DataFrame, days_later: int = 0) -> Indices:
+        """Return the slot of each row's day, or of a day near it; -1 if that is unobserved."""
+        local = integers(rows["local"]) + days_later * DAY
+        return self.locate(integers(rows["person"]), local, (0, 0))[0]
+
+    def keep(self, rows: pl.DataFrame, days_later: int = 0) -> pl.DataFrame:
+        """Keep the rows whose day, or a day near it, is observed."""
+        return rows.filter(self.slots(rows, days_later) >= 0)
 
 
 @kernel
@@ -124,9 +129,8 @@ class Clocks:
         while (size := _cut(*given, *clocks, *night, pieces)) > pieces.shape[1]:
             pieces = np.empty((4, size), np.intp)
         row, time, local, length = pieces[:, :size]
-        return spans.drop("time", "local", "value")[row].with_columns(
-            time=time, local=local, value=length / SECOND
-        )
+        repeated: pl.DataFrame = spans.drop("time", "local", "value")[row]
+        return repeated.with_columns(time=time, local=local, value=length / SECOND)
 
 
 @kernel

@@ -213,7 +213,9 @@ class _Summariser:
         source = np.full(count, -1)
         source[cells.filled] = np.arange(len(cells.filled))
         summaries = cells.summarise(level, window, parameters)
-        return summaries[source].reshape(self._people, len(variants.values), len(parameters))
+        return summaries.take(source, axis=0).reshape(
+            self._people, len(variants.values), len(parameters)
+        )
 
     def _cell(self, variants: Variants) -> Indices:
         """Return each row's cell, or -1 for a row outside these variants."""

@@ -148,7 +148,7 @@ def matcher(patterns: Iterable[str]) -> re.Pattern[str]:
 
 def expand(text: str) -> list[str]:
     """Split text into patterns, and multiply out their braces: `a{b,c}` is `ab` and `ac`."""
-    patterns = []
+    patterns: list[str] = []
     for word in text.replace("ATTRIBUTE", _ATTRIBUTES).split():
         choices = (part.split(",") for part in re.split("[{}]", word))
         patterns.extend(map("".join, product(*choices)))

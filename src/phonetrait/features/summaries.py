@@ -105,7 +105,9 @@ QN = _of_rows(
     " k = h(h − 1)/2 and h = ⌊n/2⌋ + 1. As `robustbase::Qn`, but needs 2 values",
 )
 VALUE = replace(MEAN, name="value", words="", formula="The person's one value")
-RATE = replace(MEAN, name="rate", words="share", formula="The share of rows that qualify")
+RATE = replace(
+    MEAN, name="rate", words="share", formula="The share of rows that qualify", unit="share"
+)
 JACCARD = replace(
     MEAN,
     name="jaccard",

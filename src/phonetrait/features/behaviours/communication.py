@@ -60,8 +60,7 @@ def interactions(calls: pl.DataFrame, texts: pl.DataFrame, batch: Batch) -> pl.D
         )
         for rows in (calls, texts)
     ).sort("person", "time")
-    day = both.select(LOCAL // DAY).to_series()
-    return both.filter(batch.days("calls", "texts").observes(both["person"], day))
+    return batch.days("calls", "texts").keep(both)
 
 
 def _gaps_by_direction(events: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import day_codes, integers
-from phonetrait.features.declaration import MOBILITY, Grid, Split, measure
+from phonetrait.features.declaration import MOBILITY, Grid, Split, derived, measure
 from phonetrait.features.episodes import geometry
 from phonetrait.features.episodes.places import crossings
 from phonetrait.features.episodes.tracks import FOLLOWS, LONGEST_STAY
@@ -208,23 +208,32 @@ def home_visits(home_track: pl.DataFrame) -> pl.DataFrame:
     return home_track.filter(FOLLOWS, AT_HOME, ~AT_HOME.shift())
 
 
-def _first_exit(fixes: pl.DataFrame, inside: pl.Expr, batch: Batch) -> pl.DataFrame:
-    return each_waking_day(crossings(fixes, inside, inwards=False), batch.days("thinned"))
+@derived("locations")
+def home_exits(home_track: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The hour (`value`) of first leaving home on each waking `day`."""
+    return each_waking_day(crossings(home_track, AT_HOME, inwards=False), batch.days("thinned"))
 
 
-def _since_waking(exits: pl.DataFrame, uses: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    woke = each_waking_day(uses, batch.days("uses")).select("person", "day", woke="value")
+@derived("locations")
+def first_moves(thinned: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The hour (`value`) of first setting out on each waking `day`."""
+    moves = crossings(thinned.filter(pl.col("duration") > 0), pl.col("stationary"), inwards=False)
+    return each_waking_day(moves, batch.days("thinned"))
+
+
+def _since_waking(exits: pl.DataFrame, first_uses: pl.DataFrame) -> pl.DataFrame:
+    woke = first_uses.select("person", "day", woke="value")
     hours = exits.join(woke, ["person", "day"]).with_columns(pl.col("value") - pl.col("woke"))
     return hours.filter(pl.col("value") >= 0)
 
 
 @measure(MOBILITY, unit="h", windows=WEEK_PARTS, summaries=CLOCK_TIMES, clock=True)
-def leave_home(home_track: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+def leave_home(home_exits: pl.DataFrame) -> pl.DataFrame:
     """Hour of first leaving home each day.
 
     The time of the first fix elsewhere, on a day that runs from 04:00 (hour 4) to 04:00 (hour 28).
     """
-    return _first_exit(home_track, AT_HOME, batch)
+    return home_exits
 
 
 @measure(MOBILITY, unit="h", windows=WEEK_PARTS, summaries=CLOCK_TIMES, clock=True)
@@ -235,24 +244,24 @@ def return_home(home_track: pl.DataFrame, batch: Batch) -> pl.DataFrame:
 
 
 @measure(MOBILITY, unit="h", windows=WEEK_PARTS, summaries=CLOCK_TIMES, clock=True)
-def first_move(thinned: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+def first_move(first_moves: pl.DataFrame) -> pl.DataFrame:
     """Hour of first setting out each day, from anywhere.
 
     The time of the first thinned fix that is not stationary, after one that is.
     """
-    return _first_exit(thinned.filter(pl.col("duration") > 0), pl.col("stationary"), batch)
+    return first_moves
 
 
 @measure(MOBILITY, unit="h", windows=WEEK_PARTS, summaries=CLOCK_TIMES, clock=True)
-def wake_to_leave_home(home_track: pl.DataFrame, uses: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+def wake_to_leave_home(home_exits: pl.DataFrame, first_uses: pl.DataFrame) -> pl.DataFrame:
     """Time from the day's first use of the phone to first leaving home."""
-    return _since_waking(leave_home.function(home_track, batch), uses, batch)
+    return _since_waking(home_exits, first_uses)
 
 
 @measure(MOBILITY, unit="h", windows=WEEK_PARTS, summaries=CLOCK_TIMES, clock=True)
-def wake_to_move(thinned: pl.DataFrame, uses: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+def wake_to_move(first_moves: pl.DataFrame, first_uses: pl.DataFrame) -> pl.DataFrame:
     """Time from the day's first use of the phone to first setting out."""
-    return _since_waking(first_move.function(thinned, batch), uses, batch)
+    return _since_waking(first_moves, first_uses)
 
 
 @measure(MOBILITY, unit="m", windows=WEEK_PARTS, summaries=(MEAN, SD, MAX), needs="altitude")
@@ -276,7 +285,7 @@ def elevation_change(thinned: pl.DataFrame) -> pl.DataFrame:
     """
     fixes = thinned.drop_nulls("altitude").with_columns(follows=FOLLOWS)
     _, first, group = np.unique(fixes["waypoint"].to_numpy(), True, True)
-    height = np.bincount(group, fixes["altitude"].to_numpy()) / np.bincount(group)
+    height = geometry.means_by(group, fixes["altitude"].to_numpy())
     rise = pl.Series(height).diff()
     way = pl.when(rise > 0).then(pl.lit("up")).otherwise(pl.lit("down"))
     return fixes[first].with_columns(value=rise.abs(), way=way).filter("follows")

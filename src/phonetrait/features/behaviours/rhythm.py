@@ -58,12 +58,12 @@ def use_gap(use_gaps: pl.DataFrame) -> pl.DataFrame:
 
 
 @measure(PHONE, unit="h", windows=WEEK_PARTS, summaries=OVER_DAYS, day_night=True)
-def first_use(uses: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+def first_use(first_uses: pl.DataFrame) -> pl.DataFrame:
     """Hour of the day's first use of the phone.
 
     The day runs from 04:00 to 04:00, and counts if the day before is observed.
     """
-    return each_waking_day(uses, batch.days("uses"))
+    return first_uses
 
 
 @measure(PHONE, unit="h", windows=WEEK_PARTS + EVENINGS, summaries=OVER_DAYS, day_night=True)
@@ -83,7 +83,7 @@ def downtime(use_gaps: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     minutes and 24 hours. A night belongs to the day of its evening.
     """
     found = nightly_gap(use_gaps.filter(pl.col("value") >= 600), batch.night)
-    return found.filter(batch.days("uses").observes(found["person"], found["day"] + 1))
+    return batch.days("uses").keep(found, days_later=1)
 
 
 @measure(PHONE, windows=(*EVENINGS, FRIDAY, SATURDAY, SUNDAY), summaries=(MEAN, SD), day_night=True)

@@ -43,10 +43,20 @@ def squared_chord(a: Floats, i: int, b: Floats, j: int) -> float:
     return float(x * x + y * y + z * z)
 
 
+def sums_by(group: Indices, values: Floats) -> Floats:
+    """Sum the groups 0, 1, 2 and so on, in row order, which no other group can affect."""
+    return np.asarray(np.bincount(group, values), np.float64)
+
+
+def means_by(group: Indices, values: Floats) -> Floats:
+    """Average the groups 0, 1, 2 and so on."""
+    return sums_by(group, values) / np.bincount(group)
+
+
 def centres(points: Floats, group: Indices, weights: Floats | None = None) -> Floats:
     """Return the centre of each of the groups 0, 1, 2 and so on."""
     scaled = points if weights is None else points * weights[:, None]
-    sums = np.column_stack([np.bincount(group, scaled[:, axis]) for axis in range(3)])
+    sums = np.column_stack([sums_by(group, scaled[:, axis]) for axis in range(3)])
     lengths = np.sqrt(_dot(sums, sums))
     centred: Floats = sums / np.where(lengths > 0, lengths, 1)[:, None]
     return centred
@@ -60,7 +70,7 @@ def gyration_radii(points: Floats, group: Indices) -> Floats:
     """Return each group's root mean square distance from its centre."""
     away = metres_between(points, centres(points, group)[group])
     # Rounding leaves nanometres where the answer is 0, and ranks would make a signal of them.
-    return np.round(np.sqrt(np.bincount(group, away**2) / np.bincount(group)), 6)
+    return np.asarray(np.sqrt(means_by(group, away**2)).round(6), np.float64)
 
 
 def enclosing_radii(points: Floats, group: Indices) -> Floats:

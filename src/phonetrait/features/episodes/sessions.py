@@ -38,7 +38,8 @@ def screen_sessions(screen: pl.DataFrame, system: pl.DataFrame, batch: Batch) ->
     """Complete screen sessions: `duration` in seconds, and whether the phone was `unlocked`."""
     events = _screen_events(screen, system)
     length, unlocked = np.full(events.height, NO_END - 1), np.zeros(events.height, np.bool_)
-    _pair_screen(batch.starts(events), *map(integers, events["time", "state"]), length, unlocked)
+    time, state = integers(events["time"]), integers(events["state"])
+    _pair_screen(batch.starts(events), time, state, length, unlocked)
     sessions = events.with_columns(duration=length / SECOND, unlocked=unlocked).drop("state")
     hours = batch.settings.max_screen_hours
     too_long = length > hours * HOUR
@@ -102,14 +103,17 @@ def app_stretches(
     events = _screen_events(screen, system)
     logged = app_starts["duration"].to_numpy()
     stated = logged <= DAY // SECOND
-    watched = batch.days("screen").locate(*map(integers, app_starts["person", "local"]), (0, 0))[0]
+    watched = batch.days("screen").slots(app_starts) >= 0
     found = np.empty((4, app_starts.height + events.height), np.intp)
     size = _follow_apps(
         batch.starts(app_starts),
-        *map(integers, app_starts["time", "local"]),
-        ~stated & (watched >= 0),
+        integers(app_starts["time"]),
+        integers(app_starts["local"]),
+        ~stated & watched,
         batch.starts(events),
-        *map(integers, events["time", "local", "state"]),
+        integers(events["time"]),
+        integers(events["local"]),
+        integers(events["state"]),
         batch.never_logs("screen", "unlock"),
         found,
     )

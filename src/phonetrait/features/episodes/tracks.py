@@ -91,8 +91,8 @@ def thinned(track: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     _thin(batch.starts(track), integers(track["time"]), settings.thinning_seconds * 1e3, kept)
     fixes = track.filter(kept)
     points = points_of(fixes)
-    gap = pl.when(FOLLOWS.shift(-1)).then(TIME.shift(-1) - TIME)
-    fixes = fixes.with_columns(leg=metres_between(points, np.roll(points, -1, axis=0)), gap=gap)
+    to_next = pl.when(FOLLOWS.shift(-1)).then(TIME.shift(-1) - TIME)
+    fixes = fixes.with_columns(leg=metres_between(points, np.roll(points, -1, axis=0)), gap=to_next)
     gap, leg = pl.col("gap"), pl.col("leg")
     return fixes.with_columns(
         leg=pl.when(gap.is_not_null()).then(leg).otherwise(0.0),

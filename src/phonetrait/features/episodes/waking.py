@@ -45,10 +45,15 @@ def each_waking_day(events: pl.DataFrame, days: Days, *, last: bool = False) -> 
     The first counts only if the day before is observed, and the last only if the day after is:
     otherwise it may just show when logging began or ended.
     """
-    hour = WAKING_HOUR.max() if last else WAKING_HOUR.min()
-    found = events.group_by("person", day=WAKING_DAY).agg(value=hour)
-    beside = days.observes(found["person"], found["day"] + (1 if last else -1))
-    return found.filter(beside).with_columns(local=pl.col("day") * DAY)
+    found = events.group_by("person", day=WAKING_DAY).agg(LOCAL.max() if last else LOCAL.min())
+    found = found.with_columns(value=WAKING_HOUR, local=pl.col("day") * DAY)
+    return days.keep(found, days_later=1 if last else -1)
+
+
+@derived("screen", "apps", observed="any")
+def first_uses(uses: pl.DataFrame, batch: Batch) -> pl.DataFrame:
+    """The hour (`value`) of the first use on each waking `day`."""
+    return each_waking_day(uses, batch.days("uses"))
 
 
 def nightly_gap(silences: pl.DataFrame, night: tuple[int, int]) -> pl.DataFrame:
