@@ -25,8 +25,8 @@ def plan_importance(refit: Refit, settings: ExplainSettings) -> Work | None:
     splits = [s for s in design.splits if refit.count(s) and len(s.test) >= FEWEST_HELD_OUT]
     if not splits:
         return None
-    # Growing a forest takes about as long as walking it for five shuffles.
-    fits = 1 + settings.shuffles / 5
+    # Growing a forest takes about as long as walking it for four shuffles.
+    fits = 1 + settings.shuffles / 4
     per_person = 4e-9 * settings.shuffles * len(design.blocks)
 
     def seconds(split: Split) -> float:

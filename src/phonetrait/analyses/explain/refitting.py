@@ -54,6 +54,7 @@ class Refit:
         rows, targets, forest = len(split.train), self.count(split), self.design.settings.forest
         side = min(rows, columns)
         ridge = 1e-3 + side**2 * (4e-8 + 7e-11 * side) + rows * columns * (1e-9 + 5e-11 * targets)
+        ridge += (rows - side) * side * (1e-8 + 1e-10 * side)
         tried = forest.mtry or math.isqrt(columns)
         if forest.tune:
             tried = forest.inner_folds * sum(tuned_mtrys(columns))

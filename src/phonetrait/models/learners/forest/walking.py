@@ -9,8 +9,8 @@ from phonetrait.models.learners.forest.growing import Trees
 
 def predict(trees: Trees, x: Floats, node_size: int = 0) -> Floats:
     """Average the trees, read as if nodes of at most `node_size` draws had not been split."""
-    total = np.zeros(len(x))
-    _add_predictions(trees.nodes, trees.roots, plain(x), node_size, total)
+    total, (at, moving) = np.zeros(len(x)), np.empty((2, len(x)), np.uintp)
+    _add_predictions(trees.nodes, trees.roots, plain(x), node_size, at, moving, total)
     return total / len(trees.roots)
 
 
@@ -28,14 +28,31 @@ def changes(trees: Trees, x: Floats, others: Floats) -> Floats:
 
 @bare_kernel
 def _add_predictions(
-    nodes: Integers, roots: Integers, x: Floats, node_size: int, total: Floats
+    nodes: Integers,
+    roots: Integers,
+    x: Floats,
+    node_size: int,
+    at: Integers,
+    moving: Integers,
+    total: Floats,
 ) -> None:
+    """Move all rows down one level at a time, so that no step waits for the one before it."""
     for root in roots:
         for row in range(len(x)):
-            at = root
-            while nodes[at]["column"] >= 0 and nodes[at]["size"] > node_size:
-                at += nodes[at]["left"] + (x[row, nodes[at]["column"]] > nodes[at]["threshold"])
-            total[row] += nodes[at]["mean"]
+            at[row], moving[row] = root, row
+        count = len(x) if nodes[root]["column"] >= 0 and nodes[root]["size"] > node_size else 0
+        while count:
+            still = 0
+            for place in range(count):
+                row = moving[place]
+                node = nodes[at[row]]
+                at[row] += np.uintp(node["left"] + (x[row, node["column"]] > node["threshold"]))
+                child = nodes[at[row]]
+                moving[np.uintp(still)] = row
+                still += (child["column"] >= 0) & (child["size"] > node_size)
+            count = still
+        for row in range(len(x)):
+            total[row] += nodes[at[row]]["mean"]
 
 
 @bare_kernel
