@@ -137,7 +137,9 @@ class _Reading:
                 "are approximate and altitudes are relative.",
                 "locations",
             )
-        form = _form(**{name: name for name in ("latitude", "longitude", "altitude", "accuracy")})
+        form = _form(
+            None, **{name: name for name in ("latitude", "longitude", "altitude", "accuracy")}
+        )
         private = {"reference": reference}
         self.intake.events("locations", chunk, form, private=private, rebuild=_one_offset)
 
