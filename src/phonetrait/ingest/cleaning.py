@@ -12,11 +12,16 @@ from phonetrait.ingest import validity
 from phonetrait.ingest.days import keep_observed
 from phonetrait.ingest.ledger import Ledger
 from phonetrait.ingest.ordering import event_keys, sorted_events
+from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.spill import Lane
 from phonetrait.ingest.times import EARLIEST, LATEST
 from phonetrait.ingest.zones import Clocks, whereabouts
 
 _COUNTS_SCHEMA = pl.Schema({"stream": pl.String(), "read": pl.Int64(), "kept": pl.Int64()})
+_ALL_UTC = (
+    "Every time is written with +00:00 and no zone is given, so the wall clock was taken to be "
+    "UTC. If this person lives elsewhere, give their time zone."
+)
 
 
 @dataclass
@@ -31,7 +36,7 @@ class Batch:
     """The texts that staged rows refer to by position, in sorted order."""
 
     audio: pl.DataFrame | None
-    max_accuracy: float
+    settings: LogSettings
 
     def clean(self, lanes: dict[Lane, pl.DataFrame]) -> Logs:
         """Apply every rule to rows whose `person` is a position in `people`; empties `lanes`."""
@@ -63,6 +68,10 @@ class Batch:
                     max(last[position], end),
                 )
         written = _written_offsets(frames)
+        for position, changes in written.items():
+            one = self.ledger.people[position]
+            if not (one.timezone or one.moves or any(minutes for _, minutes in changes)):
+                self.ledger.note(position, None, _ALL_UTC)
         moves = [whereabouts(one, written.get(i, [])) for i, one in enumerate(self.ledger.people)]
         return Clocks.of(moves, np.minimum(first, last), last)
 
@@ -92,7 +101,9 @@ class Batch:
 
     def _with_positions(self, stream: str, rows: pl.DataFrame) -> pl.DataFrame:
         """Undo `_with_text`, and give back their types to the columns that a rebuild touched."""
-        rows = rows.cast({"person": pl.UInt32, "time": pl.Int64, **STREAMS[stream].columns})
+        rows = rows.cast(
+            pl.Schema({"person": pl.UInt32, "time": pl.Int64, **STREAMS[stream].columns})
+        )
         positions = pl.int_range(len(self.words), dtype=pl.UInt32, eager=True)
         return rows.with_columns(
             pl.col(name).replace_strict(self.words, positions, default=None, return_dtype=pl.UInt32)
@@ -101,13 +112,14 @@ class Batch:
 
     def _valid(self, stream: str, rows: pl.DataFrame, clocks: Clocks) -> pl.DataFrame:
         if stream == "locations":
-            for reason, fault in validity.faulty_fixes(self.max_accuracy).items():
+            for reason, fault in validity.faulty_fixes(self.settings.max_accuracy).items():
                 rows = self.ledger.drop(stream, rows, reason, rows.select(fault).to_series())
             rows = self.ledger.drop(stream, rows, "location spike", validity.spikes(rows))
             rows = rows.with_columns(accuracy=pl.when(pl.col("accuracy") > 0).then("accuracy"))
         rows = rows.with_columns(local=rows["time"].to_numpy() + clocks.ahead(event_keys(rows)))
         if stream in ("calls", "apps", "music"):
-            validity.refuse_other_units(stream, rows, [one.id for one in self.ledger.people])
+            if self.settings.check_durations:
+                validity.refuse_other_units(stream, rows, [one.id for one in self.ledger.people])
             rows = self._unknown_outside(stream, rows, "duration", validity.LONGEST_DURATION)
         if stream == "calls":
             # Some phones give the time that a missed call rang, which is no talk.
@@ -115,7 +127,8 @@ class Batch:
             rows = rows.with_columns(duration=pl.when(rang).then(0.0).otherwise("duration"))
             rows = self._unknown_outside(stream, rows, "ringing", validity.LONGEST_DURATION)
         if stream == "battery":
-            fractions = pl.col("level").max().over("person") <= 1
+            level = pl.col("level")
+            fractions = ((level.max() <= 1) & level.is_between(0, 1, "none").any()).over("person")
             percent = pl.when(fractions).then(pl.col("level") * 100).otherwise("level")
             rows = self._unknown_outside(stream, rows.with_columns(level=percent), "level", 100)
         return rows

@@ -36,7 +36,7 @@ class _Runs:
 
     @property
     def day(self) -> Integers:
-        return self.key & _DAY_MASK
+        return np.asarray(self.key & _DAY_MASK)
 
     def days_within(self, start: Integers, end: Integers) -> list[Integers]:
         """Return each person's distinct days between their start and end."""
@@ -73,9 +73,10 @@ def keep_observed(streams: dict[str, pl.DataFrame], clocks: Clocks, ledger: Ledg
                     marked = pl.Series(np.repeat(gone, lengths))
                     streams[name] = ledger.drop(name, streams[name], reason, marked)
                     lengths = np.where(gone, 0, lengths)
-        table = {"person": observed >> TIME_BITS, "stream": name, "day": observed & _DAY_MASK}
-        tables.append(pl.DataFrame(table | {"events": events}))
-    return pl.concat(tables).cast({"day": pl.Date}).sort("person", "stream", "day")
+        table = {"person": observed >> TIME_BITS, "day": observed & _DAY_MASK, "events": events}
+        tables.append(pl.DataFrame(table).with_columns(stream=pl.lit(name)))
+    coverage = pl.concat(tables).select("person", "stream", pl.col("day").cast(pl.Date), "events")
+    return coverage.sort("person", "stream", "day")
 
 
 def _observe(

@@ -8,7 +8,7 @@ from phonetrait.ingest.settings import InclusionSettings
 
 
 def activity(logs: Logs) -> pl.DataFrame:
-    """Return `person, observed_days, friends`, and the events of each stream (null if unobserved)."""
+    """Return `person, observed_days, friends`, and each stream's events (null if unobserved)."""
     days = logs.coverage.group_by(pl.col("person").cast(pl.String)).agg(
         pl.col("day").n_unique().cast(pl.Int64).alias("observed_days"),
         *(

@@ -200,11 +200,12 @@ class Intake:
         return instant(start, self.timezone)
 
     def _completed(self, stream: str, form: ColumnMap) -> ColumnMap:
-        """Point the map at its fixed values, and add the user's codes to a reader's own."""
+        """Point the map at its fixed values, and add the user's codes and unit to a reader's own."""
         own = self.source.maps.get(stream, _NO_MAP)
         return form.model_copy(
             update={
                 "columns": form.columns | {name: (_own(name),) for name in form.fixed},
+                "duration_unit": (form if own.duration_unit == "s" else own).duration_unit,
                 "values": form.values | own.values,
                 "unrecorded": (*form.unrecorded, *own.unrecorded),
             }
@@ -247,7 +248,7 @@ class Intake:
     def _with_people(
         self, stream: str, chunk: Chunk, form: ColumnMap, person: pl.Series | None
     ) -> Chunk:
-        """Add each row's person as a number, and drop the rows of those who are not in the study."""
+        """Add each row's person as a number, and drop the rows of those not in the study."""
         ids = self._ids(stream, chunk, form, person).alias("person")
         codes, values = factorize_column(Table(chunk.name, ids.to_frame(), chunk.lines), "person")
         if codes.has_nulls() or values.has_nulls():
@@ -278,7 +279,7 @@ class Intake:
         self, stream: str, chunk: Chunk, form: ColumnMap
     ) -> tuple[pl.DataFrame, dict[str, pl.Series]]:
         column = require(chunk, stream, "time", form)
-        times = parse_times(chunk, column, form, self.source.date_order)
+        times = parse_times(chunk, column, form, self.source.date_order, dates=stream == "contacts")
         has_clock = not form.relative or self.source.start is not None
         if form.relative:
             times = times.with_columns(pl.col("time") + self.time_zero())

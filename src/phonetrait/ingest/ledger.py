@@ -32,12 +32,12 @@ class Ledger:
             return rows
         marked = marked.fill_null(False)
         counts = np.bincount(rows["person"].filter(marked).to_numpy())
-        for person in np.flatnonzero(counts):
+        for person in np.flatnonzero(counts).tolist():
             self._aside[self.people[person].id, stream, reason] += int(counts[person])
         return rows.filter(~marked)
 
-    def note(self, person: int, stream: str, note: str) -> None:
-        """Remark on one person's stream."""
+    def note(self, person: int, stream: str | None, note: str) -> None:
+        """Remark on one person."""
         self.remarks.append((self.people[person].id, stream, note))
 
     def read(self) -> Counter[str]:

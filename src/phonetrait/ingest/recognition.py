@@ -20,7 +20,7 @@ from phonetrait.ingest.settings import SourceSettings
 from phonetrait.ingest.translation import check_map
 
 READERS = (BEIWE, RADAR, STUDENTLIFE, SPOTIFY, COPENHAGEN, BANDICOOT, AWARE, PLAIN)
-"""In the order in which they claim files: first those that go by paths alone, last the plain one."""
+"""In the order in which they claim files: those that go by paths alone come first."""
 
 
 def claims(files: Sequence[LogFile], source: SourceSettings) -> list[tuple[Reader, list[LogFile]]]:

@@ -186,6 +186,9 @@ class LogSettings(SourceSettings):
     max_accuracy: float = Field(default=1000, gt=0)
     """Location fixes that are less accurate than this many metres are set aside."""
 
+    check_durations: bool = True
+    """Stop if a person's durations are, or suddenly become, about a thousand times too long."""
+
     sources: tuple[SourceSettings, ...] = ()
     """Further exports. They take this one's time zone and date order unless they have their own."""
 

@@ -57,7 +57,7 @@ class StagedLogs:
     """For each person as staged rows number them, their position in `people`."""
 
     notes: tuple[tuple[str | None, str], ...]
-    max_accuracy: float
+    settings: LogSettings
 
     @property
     def batches(self) -> int:
@@ -119,7 +119,7 @@ def stage_logs(
         described=describe_people(persons),
         positions=pl.Series(positions),
         notes=tuple(roster.notes),
-        max_accuracy=settings.max_accuracy,
+        settings=settings,
     )
 
 
@@ -208,7 +208,7 @@ def load_batch(staged: StagedLogs, index: int) -> Logs:
         described=staged.described[first:end],
         words=words.sort("rank")["word"],
         audio=pl.read_ipc(audio.read_bytes()) if audio.exists() else None,
-        max_accuracy=staged.max_accuracy,
+        settings=staged.settings,
     )
     return batch.clean(lanes)
 

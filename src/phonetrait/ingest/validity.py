@@ -71,7 +71,7 @@ def spikes(fixes: pl.DataFrame) -> pl.Series:
 def _shortest_first(
     excursions: list[tuple[int, int, int]], count: int
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Let each step belong to one excursion: the good fixes between two spikes look like a third."""
+    """Give each step to one excursion: the good fixes between two spikes look like a third."""
     marked, used = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     for _, out, back in sorted(excursions):
         if not (used[out] or used[back]):
@@ -102,7 +102,7 @@ def refuse_other_units(stream: str, events: pl.DataFrame, ids: Sequence[str]) ->
         seconds = own["duration"].to_numpy()
         advice = (
             f'Convert them to seconds, or set duration_unit = "ms" under [logs.{stream}] for the '
-            "files that need it."
+            "files that need it. If they are right, set check_durations = false under [logs]."
         )
         cut = _step(np.log(seconds))
         shorter, longer = sorted((seconds[:cut], seconds[cut:]), key=lambda part: np.median(part))
@@ -111,8 +111,8 @@ def refuse_other_units(stream: str, events: pl.DataFrame, ids: Sequence[str]) ->
             day = own["local"].cast(pl.Datetime("ms")).dt.date()[cut]
             change = "longer" if np.median(seconds[cut:]) > np.median(seconds[:cut]) else "shorter"
             raise InputError(
-                f"The durations in {stream} of {shown(ids[person])} become about {ratio:,.0f} times "
-                f"{change} on {day}. Their unit probably changed between seconds and "
+                f"The durations in {stream} of {shown(ids[person])} become about {ratio:,.0f} "
+                f"times {change} on {day}. Their unit probably changed between seconds and "
                 f"milliseconds. {advice}"
             )
         if _too_long(seconds, max(fewest, 5)):
@@ -124,9 +124,12 @@ def refuse_other_units(stream: str, events: pl.DataFrame, ids: Sequence[str]) ->
 
 
 def _too_long(seconds: NDArray[np.float64], fewest: int) -> bool:
-    typical = float(np.median(seconds))
-    return (len(seconds) >= fewest and typical > _LONG_DURATION) or (
-        len(seconds) > 1 and seconds.min() > 4 * _LONG_DURATION
+    """Tell whether durations are typically hours long; the fewer they are, the more hours."""
+    typical = float(np.median(seconds)) / _LONG_DURATION
+    return (
+        (len(seconds) >= 4 * fewest and typical > 1)
+        or (len(seconds) >= fewest and typical > 2)
+        or (len(seconds) > 1 and bool(seconds.min() > 4 * _LONG_DURATION))
     )
 
 

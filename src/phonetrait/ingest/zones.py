@@ -1,7 +1,6 @@
 """Wall clocks: how far each person's is ahead of UTC, through travel and clock changes."""
 
 import datetime as dt
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -76,9 +75,8 @@ def _changes(zone: str, period: int) -> list[tuple[int, int]]:
     for day in range(period * _PERIOD, (period + 1) * _PERIOD, DAY):
         after = offset_at(zone, day + DAY)
         if after != before:
-            minutes = range(day, day + DAY + 1, MINUTE)
-            first = bisect_right(minutes, False, key=lambda time: offset_at(zone, time) == after)  # noqa: B023
-            changes.append((minutes[first], after))
+            quarters = range(day, day + DAY + 1, 15 * MINUTE)
+            changes.append((next(t for t in quarters if offset_at(zone, t) == after), after))
         before = after
     return changes
 

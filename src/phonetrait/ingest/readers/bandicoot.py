@@ -16,7 +16,10 @@ _RECORDS = ("interaction", "direction", "correspondent_id", "datetime")
 _ATTRIBUTES = frozenset(("key", "value"))
 _KEPT_ATTRIBUTES = ("gender", "age")
 _STREAMS = {"call": "calls", "text": "texts", "gps": "locations"}
-_COLUMNS = {"contact": ("correspondent_id",), "duration": ("call_duration",)}
+_COLUMNS: dict[str, tuple[str, ...]] = {
+    "contact": ("correspondent_id",),
+    "duration": ("call_duration",),
+}
 
 
 def _is_records(columns: frozenset[str]) -> bool:

@@ -11,7 +11,7 @@ from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.settings import ColumnMap
-from phonetrait.ingest.times import DAY
+from phonetrait.ingest.times import DAY, HOUR
 
 _DAYS = 28
 _COLUMNS = {
@@ -95,9 +95,11 @@ def _read(files: Sequence[LogFile], intake: Intake) -> None:
         lonely = sorted(set(intake.met) - set(friends["person"]))
         intake.facts(pl.DataFrame({"person": lonely, "friends": [0] * len(lonely)}))
     zero = intake.time_zero()
+    # When the clocks go forward, the last hour spills into a 29th day, which it does not observe.
+    last = zero + _DAYS * DAY - HOUR - 1
     for name, stream in (("calls", "calls"), ("sms", "texts")):
         if any(file.stem == name for file in files):
-            intake.observed(list(intake.met), stream, zero, zero + _DAYS * DAY - 1)
+            intake.observed(list(intake.met), stream, zero, last)
 
 
 COPENHAGEN = Reader(
