@@ -63,13 +63,16 @@ def main():
     parser.add_argument("--model", default="ridge")
     parser.add_argument("--repeats", type=int, default=10, help="of the 10 folds")
     parser.add_argument("--trees", type=int, default=500)
+    parser.add_argument("--null", type=int, help="run only null studies of this many people")
     options = parser.parse_args()
     settings = ModelSettings(
         models=options.model, repeats=options.repeats, forest={"trees": options.trees}
     )
     with threadpool_limits(1):
-        print_table([row for n in SIZES for row in false_positives(n, options.studies, settings)])
-        print_table(power(SIZES[-1], options.studies, settings))
+        sizes = [options.null] if options.null else SIZES
+        print_table([row for n in sizes for row in false_positives(n, options.studies, settings)])
+        if not options.null:
+            print_table(power(SIZES[-1], options.studies, settings))
 
 
 if __name__ == "__main__":
