@@ -39,18 +39,19 @@ def said(tables, **about):
             parts.append(block.text)
         elif isinstance(block, Items):
             parts += [" ".join(item) for item in block.items]
-    return "\n".join(parts)
+    return "\n".join(parts).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def test_it_says_which_traits_how_well_and_how_surely():
     text = said({"performance": performance({"target": "E"}, {"target": "A", **MISSED})})
     assert text.startswith("Among 200 people, phone data predicted Extraversion better than")
-    assert "For Agreeableness, no signal was detected." in text
+    assert "No signal was detected for Agreeableness." in text
     assert "r = .35 (95% interval .24 to .46), 12% less squared error" in text
     assert "adjusted p = .005" in text
     assert "leaves 88% of the variance" in text
     assert "unpredictable" not in text
     assert "imulated" not in text
+    assert "Small samples" not in text
 
 
 def test_with_nothing_detected_it_claims_nothing_and_states_what_was_detectable():
@@ -63,10 +64,11 @@ def test_with_nothing_detected_it_claims_nothing_and_states_what_was_detectable(
 
 
 def test_a_small_study_leads_with_skill():
-    tables = {"performance": performance({"target": "E", "lead": "skill"})}
+    tables = {"performance": performance({"target": "E", "lead": "skill", "n": 46})}
     text = said(tables)
     assert "Extraversion: 12% less squared error than the guess (95% interval 5% to 19%)" in text
     assert "r = " not in text
+    assert "Small samples overstate." in text
     (table,) = performance_tables(Findings(tables, {}))
     assert [column.header for column in table.columns][2] == "Skill"
 
@@ -95,7 +97,7 @@ def test_many_traits_are_counted_and_their_domains_named():
     rows += [{"target": f"A{n}.facet", **MISSED} for n in range(1, 7)]
     text = said({"performance": performance(*rows)})
     assert "predicted 7 of 13 traits, including Extraversion, better" in text
-    assert "For the other 6, no signal" in text
+    assert "detected for the other 6." in text
 
 
 def test_flags_and_simulation_come_before_any_figure():

@@ -46,7 +46,7 @@ def test_ticks_of_a_compressed_axis_stand_at_their_true_values(values):
     curve = pl.DataFrame(
         {"target": "E", "feature": "f", "description": "", "unit": "", "value": values, "people": 5}
     ).with_columns(effect=pl.int_range(pl.len()))
-    axes = effects.local_effects.__wrapped__([curve]).axes[0]
+    axes = effects.local_effects.__wrapped__(curve).axes[0]
     x = axes.lines[-1].get_xdata()
     assert np.diff(x).max() < 0.8 * np.ptp(x)
     for place, text in zip(axes.get_xticks(), axes.get_xticklabels(), strict=True):
@@ -67,7 +67,7 @@ def test_stars_follow_the_adjusted_p_value():
         }
     )
     ranked = pl.DataFrame({"target": ["E"], "rank": 1, "class": "apps", "day_night": True})
-    scores = pl.DataFrame({"target": ["E"], "r2_median": 0.1})
+    scores = pl.DataFrame({"target": ["E"], "r2_median": 0.1, "lead": "r"})
     texts = svg_texts(classes.overview(scores, importance, ranked, 0.05).svg)
     assert [text for text in texts if "*" in text] == [".81*"]
     assert {".22", ".63"} <= set(texts)

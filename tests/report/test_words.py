@@ -36,7 +36,7 @@ from phonetrait.report.figures.canvas import compact, fit, percentage
     ],
 )
 def test_writing(write, value, expected):
-    assert write(value) == expected
+    assert write(value).replace("\N{NO-BREAK SPACE}", " ") == expected
 
 
 @given(st.floats(-50, 50))

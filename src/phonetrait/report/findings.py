@@ -60,6 +60,13 @@ class Findings:
         """Whether any trait's test folds hold too few people for r and R² to mean much."""
         return "skill" in self.verdicts["lead"]
 
+    @cached_property
+    def flags(self) -> list[Row]:
+        """The flagged checks; those that cast doubt on a predicted trait come first."""
+        predicted = {row["target"] for row in self.rows("performance", significant=True)}
+        flagged = self.rows("checks", flagged=True)
+        return sorted(flagged, key=lambda row: row["target"] not in predicted)
+
     def describe(self, feature: str) -> str:
         """Say what a feature is in the dictionary's words, or else give its name."""
         return self._descriptions.get(feature) or feature

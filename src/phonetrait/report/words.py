@@ -184,7 +184,8 @@ def p_value(value: float | None) -> str:
 def p_clause(value: float | None) -> str:
     """Write a p-value inside a sentence: p = .012, p < .001."""
     written = p_value(value)
-    return f"p < {written[1:]}" if written.startswith("<") else f"p = {written}"
+    clause = f"p < {written[1:]}" if written.startswith("<") else f"p = {written}"
+    return clause.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def yes_no(value: bool | None) -> str:

@@ -6,6 +6,7 @@ several times over, which is most of the cost of a grid of panels.
 
 import functools
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -98,10 +99,15 @@ def drawing(draw: Callable[P, Figure]) -> Callable[P, Drawing]:
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         return Drawing(
-            svg.getvalue(), pdf.getvalue(), figure.get_figwidth(), figure.get_figheight()
+            _slim(svg.getvalue()), pdf.getvalue(), figure.get_figwidth(), figure.get_figheight()
         )
 
     return save
+
+
+def _slim(svg: bytes) -> bytes:
+    """Cut path coordinates to a hundredth of a point, to keep the report small."""
+    return re.sub(rb'<path d="[^"]*"', lambda path: re.sub(rb"(\.\d\d)\d+", rb"\1", path[0]), svg)
 
 
 def fit(text: str, width: int = 42, lines: int = 1) -> str:
@@ -272,7 +278,8 @@ def heat(
         star = "*" if stars is not None and stars[row, column] == 1 else ""
         if text := (words.decimal(value) if numbers else "") + star:
             colour = "white" if value > 0.7 * limit else INK
-            axes.text(column, row, text, ha="center", va="center", size=SMALL, color=colour)
+            size, drop = (SMALL, 0) if numbers else (10, 0.16)  # a lone star sits high in its line
+            axes.text(column, row + drop, text, ha="center", va="center", size=size, color=colour)
 
 
 def colour_key(axes: Axes, limit: float) -> None:

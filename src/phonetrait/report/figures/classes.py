@@ -88,10 +88,7 @@ def overview(
         canvas.place(figure, left, top, width, height)
         for top, height in zip(tops, heights, strict=False)
     )
-    r2 = dict(scores.select("target", "r2_median").fill_null(0).iter_rows())
-    bars.bar(range(len(targets)), [r2[target] for target in targets], 0.6, color=GREY)
-    bars.set(xlim=(-0.5, len(targets) - 0.5), xticks=[], title="(a) Performance (median R²)")
-    canvas.scale(bars, "y", words.short, 3)
+    _performance(bars, scores, targets)
     grid = ("class", classes), ("target", targets)
     for axes, kind, title in (
         (alone, "unique", "(b) Unique importance: what the class achieves alone"),
@@ -107,6 +104,14 @@ def overview(
     canvas.name_columns(strip, labels, upright=upright)
     canvas.legend(figure, keys, 3)
     return figure
+
+
+def _performance(axes: Axes, scores: pl.DataFrame, targets: Sequence[str]) -> None:
+    measure, name = ("skill", "skill") if "skill" in scores["lead"] else ("r2_median", "median R²")
+    values = dict(scores.select("target", measure).fill_null(0).iter_rows())
+    axes.bar(range(len(targets)), [values[target] for target in targets], 0.6, color=GREY)
+    axes.set(xlim=(-0.5, len(targets) - 0.5), xticks=[], title=f"(a) Performance ({name})")
+    canvas.scale(axes, "y", words.short, 4)
 
 
 def _ranked_classes(axes: Axes, ranked: pl.DataFrame, targets: Sequence[str], looks: Looks) -> None:

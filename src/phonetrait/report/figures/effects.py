@@ -1,7 +1,5 @@
 """Accumulated local effects of single features."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -10,7 +8,7 @@ from matplotlib.figure import Figure
 from phonetrait.core.dataset import Floats
 from phonetrait.report import words
 from phonetrait.report.figures import canvas
-from phonetrait.report.figures.canvas import BLUE, FAINT, GREY, SMALL, floats
+from phonetrait.report.figures.canvas import BLUE, GREY, SMALL, floats
 from phonetrait.report.findings import grouped
 
 COLUMNS = 5
@@ -19,9 +17,12 @@ LONG_TAIL = 6
 
 
 @canvas.drawing
-def local_effects(traits: Sequence[pl.DataFrame]) -> Figure:
+def local_effects(ale: pl.DataFrame) -> Figure:
     """Draw a row of curves for each trait, on one vertical scale a row."""
-    rows = [list(grouped(part, "feature").values())[:COLUMNS] for part in traits]
+    rows = [
+        list(grouped(part, "feature").values())[:COLUMNS]
+        for part in grouped(ale, "target").values()
+    ]
     labels = [[_label(curve) for curve in curves] for curves in rows]
     below = 0.3 + 0.11 * max(text.count("\n") + 1 for texts in labels for text in texts)
     figure, axes = canvas.panels(
@@ -55,7 +56,7 @@ def _label(curve: pl.DataFrame) -> str:
     feature, description, unit = curve["feature", "description", "unit"].row(0)
     # Spaces give a bare feature name somewhere to wrap.
     text = (description or feature).rstrip(".").replace("_", " ")
-    return canvas.fit(text + (f" ({unit})" if unit else ""), 23, 5)
+    return canvas.fit(text + (f" ({unit})" if unit else ""), 23, 7)
 
 
 def _curve(axes: Axes, curve: pl.DataFrame) -> None:
@@ -64,8 +65,8 @@ def _curve(axes: Axes, curve: pl.DataFrame) -> None:
     if len(x) > 1:
         density = floats(curve, "people")[1:] / np.maximum(np.diff(x), np.ptp(x) / 100)
         heights = 0.2 * density / density.max()
-        bars = [canvas.box(a, 0, b - a, h) for a, b, h in zip(x, x[1:], heights, strict=False)]
-        canvas.shade(axes, bars, FAINT, transform=axes.get_xaxis_transform())
+        outline = np.column_stack([x.repeat(2), np.pad(heights.repeat(2), 1)])
+        canvas.shade(axes, [outline], "#c9cfd6", transform=axes.get_xaxis_transform())
     axes.plot(x, floats(curve, "effect"), color=BLUE)
     axes.tick_params(labelsize=SMALL, pad=2)
 

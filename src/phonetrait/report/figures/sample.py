@@ -45,7 +45,7 @@ def densities(curves: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
     parts = {name: by_name[name] for name in titles if name in by_name}
     columns = 5 if len(parts) == 5 or len(parts) > 24 else 4
     width = WIDTH / columns
-    labels = [canvas.fit(titles[name], int(width * 17), 4) for name in parts]
+    labels = [canvas.fit(titles[name].replace("_", " "), int(width * 17), 5) for name in parts]
     heading = LINE * max(text.count("\n") + 1 for text in labels)
     pitch = heading + 0.85
     height = pitch * -(-len(parts) // columns)

@@ -2,11 +2,16 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+import polars as pl
+
 from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.blocks import Block, Figure, Items, Row, Text
 from phonetrait.report.figures.performance import intervals
 from phonetrait.report.findings import Findings
+
+FEW_PEOPLE = 100
+"""Below this, a study is unlikely to detect even the strongest published effects."""
 
 SPELLED_OUT = 5
 """Traits that get a sentence of their own; the figure and the tables hold all."""
@@ -55,14 +60,14 @@ def _headline(findings: Findings, verdicts: Sequence[Row], *, scored: bool) -> s
         which += f", including {words.traits(domains)}," if domains else ""
     sentence = f"{start} {verb} {which}{task} better than a guess that ignores the phone."
     if len(missed) > SPELLED_OUT:
-        return f"{sentence} For the other {len(missed)}, no signal was detected."
+        return f"{sentence} No signal was detected for the other {len(missed)}."
     if missed:
-        return f"{sentence} For {words.traits(missed, last='or')}, no signal was detected."
+        return f"{sentence} No signal was detected for {words.traits(missed, last='or')}."
     return sentence
 
 
 def _warnings(findings: Findings) -> Iterator[Block]:
-    flags = findings.rows("checks", flagged=True)
+    flags = findings.flags
     weak = [row["target"] for row in flags if row["check"] == "detectable_effect"]
     flagged = [row for row in flags if row["check"] != "detectable_effect"]
     warnings = []
@@ -78,6 +83,17 @@ def _warnings(findings: Findings) -> Iterator[Block]:
                 "Read with care.",
                 f"Artefact checks raised a flag for {words.traits(targets, most=SPELLED_OUT)} "
                 f"({listing(checks)}). See “Artefact checks” before you rely on these results.",
+            )
+        )
+    if (
+        "performance" in findings
+        and findings.verdicts.filter("significant", pl.col("n") < FEW_PEOPLE).height
+    ):
+        warnings.append(
+            (
+                "Small samples overstate.",
+                "With so few people, only an effect that looks large can pass the test, so one "
+                "that passes is probably smaller than it looks. Replicate before you rely on it.",
             )
         )
     if weak:
@@ -110,8 +126,8 @@ def _scores(findings: Findings, verdicts: Sequence[Row]) -> Iterator[Block]:
         "How well each trait was predicted in people the model had not seen",
         "Means over test folds, with 95% intervals that allow for the overlap between training "
         "sets. Skill is the share of squared error removed, compared with guessing the training "
-        "average. The verdict comes from a test adjusted for the number of traits and the "
-        "intervals are not adjusted, so the two can disagree near zero."
+        "average. The verdict comes from a separate test, adjusted for the number of traits, so "
+        "it can disagree with an interval near zero."
         + (" Each trait shows its first significant model, else its first." if several else ""),
         "performance",
         intervals(findings.verdicts, small=findings.small),

@@ -37,6 +37,7 @@ _STATISTICS = [
         )
     ),
 ]
+_TOPICS = {"explain": "Interpretation", "projections": "Other item combinations"}
 _ENDS = "Low and high are means of the five most extreme people, so nobody's own value shows."
 
 
@@ -96,7 +97,7 @@ def notes(findings: Findings) -> Iterator[Block]:
     if "notes" not in findings:
         return
     for topic, part in grouped(findings["notes"], "topic").items():
-        yield Text(words.sentence_case(topic.replace("_", " ")), "heading")
+        yield Text(_TOPICS.get(topic) or words.sentence_case(topic), "heading")
         yield Items([("", note) for note in distinct(part, "note")])
 
 

@@ -20,14 +20,14 @@ from phonetrait.report.figures.performance import learning_curves
 from phonetrait.report.findings import Findings
 
 FLAG = number("Flag", "flagged", words.yes_no)
-MOST_FLAGS = 10
+MOST_FLAGS = 6
 
 
 def checks(findings: Findings) -> Iterator[Block]:
     """State what was flagged, and then give the evidence."""
     if "checks" not in findings:
         return
-    flagged = findings.rows("checks", flagged=True)
+    flagged = findings.flags
     yield Text(
         "A model can succeed for the wrong reason, such as the kind of phone or the amount of "
         "data. These checks use ridge regression, whichever model was evaluated. "

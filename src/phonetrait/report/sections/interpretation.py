@@ -18,10 +18,10 @@ from phonetrait.report.blocks import (
     table,
 )
 from phonetrait.report.figures import classes, effects
-from phonetrait.report.findings import Findings, distinct, grouped
+from phonetrait.report.findings import Findings, distinct
 
 CLASS = label("Class", "class", words.behaviour)
-TRAITS_A_FIGURE = 4
+
 _TABLES = (
     "feature_importance",
     "top_features",
@@ -41,7 +41,7 @@ def interpretation(findings: Findings) -> Iterator[Block]:
         yield Text(
             "These results describe what the models use, not what causes a trait. Correlated "
             "features share their importance, and a large class gains from its size. Treat single "
-            "features as leads for another study."
+            "features as leads for another study. “Notes” says what was left out, and why."
         )
     if models and "performance" in findings and not findings.verdicts["significant"].any():
         yield Text("No trait was detectably predicted, so what follows may be noise.", "warning")
@@ -93,7 +93,7 @@ def _top_features(findings: Findings, model: str) -> Iterator[Block]:
         "correlation with the trait, gives the direction. After Table 1 of Stachl et al. (2020).",
         source="top_features",
         by=TRAIT,
-        fold_over=30,
+        fold_over=None,
     )
 
 
@@ -139,20 +139,26 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
     )
 
 
+def _pages(frame: pl.DataFrame, *, traits: int) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Split a table into numbered parts whose figures each fit a printed page."""
+    targets = distinct(frame, "target")
+    for page, start in enumerate(range(0, len(targets), traits), 1):
+        yield page, frame.filter(pl.col("target").is_in(targets[start : start + traits]))
+
+
 def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
     if "ale" not in findings:
         return
-    parts = list(grouped(findings["ale"], "target").values())
-    for page, start in enumerate(range(0, len(parts), TRAITS_A_FIGURE), 1):
+    for page, part in _pages(findings["ale"], traits=4):
         yield Figure(
             f"local-effects-{model}-{page}",
-            "Accumulated local effects" + (", continued" if start else " of the top features"),
+            "Accumulated local effects" + (", continued" if page > 1 else " of the top features"),
             f"Up to {effects.COLUMNS} features a trait. "
             "Each curve shows how the prediction, in the trait's own units, changes with one "
             "feature. Grey bars show where people lie. Long tails are compressed, so read the "
             "ticks.",
             "ale",
-            effects.local_effects(parts[start : start + TRAITS_A_FIGURE]),
+            effects.local_effects(part),
         )
 
 
@@ -196,16 +202,17 @@ def _search(findings: Findings, model: str) -> Iterator[Block]:
     if "class_search" not in findings:
         return
     search = findings["class_search"]
-    yield Figure(
-        f"search-paths-{model}",
-        "The order in which a forward search adds classes",
-        "In each resample, the class that helps most is added until none helps. A bar's width is "
-        "the share of resamples that took that path; it lies under the step that it follows. "
-        "White space is searches that had stopped; +D marks a class that entered together with "
-        "day and night.",
-        "class_search",
-        classes.search_paths(search),
-    )
+    for page, part in _pages(search, traits=12):
+        yield Figure(
+            f"search-paths-{model}-{page}",
+            "The order in which a forward search adds classes" + ", continued" * (page > 1),
+            "In each resample, the class that helps most is added until none helps. A bar's width "
+            "is the share of resamples that took that path, and it lies under the step before it. "
+            "White space is searches that had stopped. +D marks a class that entered together "
+            "with day and night.",
+            "class_search",
+            classes.search_paths(part),
+        )
     columns = [
         label("Path", "path", lambda path: " → ".join(map(_step, path.split(" > "))), "prose"),
         number("Resamples", "share", words.whole_percent),

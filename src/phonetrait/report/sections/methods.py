@@ -256,11 +256,10 @@ def _tertiles(findings: Findings) -> Iterator[str]:
             f"({_all(settings['c'], 'or')}) and γ ({_all(settings['gamma'], 'or')}) were learned "
             "within training sets, the last three by inner "
             f"{settings['inner_folds']}-fold cross-validation. Improvement is accuracy divided by "
-            "that of always guessing the "
-            f"commonest tertile of the {whose[settings['baseline']]}, minus 1. It was tested by the "
-            "one-sided variance-corrected t test (Nadeau & Bengio, 2003) with adjustment over "
-            "traits (Holm, 1979). A leaky protocol that selects on all data was run only to "
-            "demonstrate overfitting."
+            f"that of always guessing the commonest tertile of the {whose[settings['baseline']]}, "
+            "minus 1. It was tested by the one-sided variance-corrected t test (Nadeau & Bengio, "
+            "2003) with adjustment over traits (Holm, 1979). A leaky protocol that selects on all "
+            "data was run only to demonstrate overfitting."
         )
         if settings["permutations"]:
             times = words.counted(settings["permutations"], "time")

@@ -87,6 +87,8 @@ def performance_tables(findings: Findings) -> Iterator[Table]:
             "Skill is 1 − SSE(model) / SSE(baseline) over all held-out rows. "
             f"One-sided p from {tests}. "
         )
+        if "permutation" in rows["test"]:
+            note += "The intervals are more cautious than that test, and may include zero. "
         if rows["primary"].any():
             level = words.short(findings.alpha)
             note += f"“Predicted” needs Holm p ≤ {level} and skill above zero."
@@ -165,18 +167,18 @@ def context(findings: Findings) -> Iterator[Block]:
         "questionnaires and sensors differ, so these figures are context and not targets. A "
         "result far above them, especially from a small sample, deserves a second look."
     )
-    r = [number("Stachl et al., r", "stachl_r"), Column("Marengo et al., r", _meta_analysis)]
-    gain = [number("Mønsted et al., improvement", "monsted_improvement", words.change)]
+    r = [number("Stachl et al. (r)", "stachl_r"), Column("Marengo et al. (r)", _meta_analysis)]
+    gain = [number("Mønsted et al. (improvement)", "monsted_improvement", words.change)]
     if "performance" in findings:
         r[:0] = _own(
-            "This study, r (noisy)" if findings.small else "This study, r",
+            "This study (r, noisy)" if findings.small else "This study (r)",
             findings.verdicts,
             "r_median",
             words.decimal,
         )
     if "tertiles" in findings:
         honest = findings["tertiles"].filter(protocol="honest")
-        gain[:0] = _own("This study, improvement", honest, "improvement", words.change)
+        gain[:0] = _own("This study (improvement)", honest, "improvement", words.change)
     yield table(
         "Published results for the Big Five",
         PUBLISHED,
