@@ -60,7 +60,8 @@ def findings(results: "Results") -> None:
         honest = results.tertiles.filter(protocol="honest").select(columns)
         table(honest.rename({"significant": "detected"}), "Tertiles, honest protocol")
     if "checks" in results:
-        for finding in results.checks.filter("flagged")["finding"]:
+        flagged = results.checks.filter("flagged")
+        for finding in flagged.filter(flagged["check"] != "detectable_effect")["finding"]:
             say(f"Flagged: {finding}")
     say(f"\nReport: {results.report}")
 

@@ -12,6 +12,10 @@ class InputError(PhonetraitError, ValueError):
     """A file, setting or argument needs fixing. Commands exit with status 2."""
 
 
+class TooFewPeopleError(InputError):
+    """The sample is too small for an analysis."""
+
+
 def listing(items: Iterable[object], *, most: int = 8, last: str = "and") -> str:
     """Join items for a message: `a, b and c`, or `a, b and 5 more` past `most`."""
     words = [str(item) for item in items]

@@ -46,6 +46,9 @@ def assemble(
         "traits", dict.fromkeys([*traits.notes, *joined.notes, *joined.unmatched])
     )
     tables["notes"] = _matching(joined)
+    if left_out := [f"{count} ({reason})" for reason, count in tables["exclusions"].rows()]:
+        summary = f"{len(rows)} people are analysed. Left out: {listing(left_out)}."
+        tables["private_notes"].extend(private_notes("participants", [summary]))
     if traits.reliability is not None:
         tables["reliability"] = traits.reliability
     return tables

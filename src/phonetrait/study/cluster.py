@@ -19,6 +19,7 @@ from phonetrait.study.compute import SlurmSettings
 from phonetrait.study.store.fingerprints import code_revision
 
 try:
+    import dask.config
     import distributed
     from dask_jobqueue.slurm import SLURMCluster
     from distributed.comm.core import CommClosedError
@@ -27,6 +28,7 @@ except ImportError:
         'A cluster needs an extra. In the source folder: pip install ".[cluster]"'
     ) from None
 
+_LOOPBACK = "127.0.0.1:0"
 _POLL_SECONDS = 10
 _TASKS_AHEAD_PER_THREAD = 4
 _RESUME = "Finished work is kept: run the same command again."
@@ -132,22 +134,28 @@ def cluster_pool(
 
 def slurm_cluster(slurm: SlurmSettings, keys: Path) -> Any:
     """Return a scheduler with TLS and no dashboard, whose jobs run one-thread workers."""
-    one_thread = [f"export {name}=1" for name in ("POLARS_MAX_THREADS", "OMP_NUM_THREADS")]
-    return SLURMCluster(
-        cores=slurm.cores,
-        processes=slurm.cores,
-        memory=slurm.memory,
-        walltime=slurm.walltime,
-        queue=slurm.queue,
-        account=slurm.account,
-        interface=slurm.interface,
-        job_script_prologue=[*slurm.prologue, *one_thread],
-        worker_extra_args=["--no-dashboard"],
-        security=True,
-        shared_temp_directory=str(keys),
-        scheduler_options={"dashboard": False, "dashboard_address": None},
-        silence_logs=logging.ERROR,
+    # Dask always opens an HTTP port, outside TLS: it is kept on loopback and serves no page.
+    environment = (
+        "POLARS_MAX_THREADS=1",
+        "OMP_NUM_THREADS=1",
+        "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
     )
+    with dask.config.set({"distributed.scheduler.http.routes": []}):
+        return SLURMCluster(
+            cores=slurm.cores,
+            processes=slurm.cores,
+            memory=slurm.memory,
+            walltime=slurm.walltime,
+            queue=slurm.queue,
+            account=slurm.account,
+            interface=slurm.interface,
+            job_script_prologue=[*slurm.prologue, *(f"export {line}" for line in environment)],
+            worker_extra_args=["--no-dashboard", "--dashboard-address", _LOOPBACK],
+            security=True,
+            shared_temp_directory=str(keys),
+            scheduler_options={"dashboard": False, "dashboard_address": _LOOPBACK},
+            silence_logs=logging.ERROR,
+        )
 
 
 def _start_jobs(slurm: SlurmSettings, stack: ExitStack) -> Any:

@@ -15,7 +15,7 @@ from phonetrait.study.results import Results
 from phonetrait.study.store.files import digest_of
 from phonetrait.study.workspace import Workspace
 
-_CITED_PACKAGES = ("phonetrait", "polars", "numpy", "scipy", "scikit-learn", "numba")
+_CITED_PACKAGES = ("phonetrait", "polars", "numpy", "scipy", "scikit-learn", "numba", "matplotlib")
 _TABLES_OF_STEP = {"features": ("logs", "features"), "dataset": ("inclusion", "traits")}
 _MAY_NAME_PEOPLE = ("sources", "prefix", "where", "id")
 _CHOSEN_FEATURES = {"explain": "top_features", "tertiles": "tertile_features"}

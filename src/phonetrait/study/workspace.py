@@ -16,7 +16,7 @@ from phonetrait.study.forgotten import Forgotten, list_in, read_forgotten
 from phonetrait.study.outputs import general_notes, outputs_of, visible_tables
 from phonetrait.study.packing import dataset_of
 from phonetrait.study.results import Results
-from phonetrait.study.store.files import read_json, write_json
+from phonetrait.study.store.files import read_record, write_record
 from phonetrait.study.store.folder import Folder, opened
 from phonetrait.study.store.publishing import publish
 from phonetrait.study.store.steps import ORDER, Recipe, Steps
@@ -38,14 +38,14 @@ class Plan:
     @classmethod
     def of(cls, folder: Folder) -> "Plan":
         """Read a folder's plan."""
-        stored = read_json(folder.store / "plan.json")
+        stored = read_record(folder.store / "plan.json")
         recipes = {recipe["name"]: Recipe(**recipe) for recipe in stored.get("recipes", [])}
         return cls(recipes, stored.get("heading", {}))
 
     def save(self, folder: Folder) -> None:
         """Write the plan."""
         recipes = [asdict(self.recipes[name]) for name in ORDER if name in self.recipes]
-        write_json(folder.store / "plan.json", {"recipes": recipes, "heading": self.heading})
+        write_record(folder.store / "plan.json", {"recipes": recipes, "heading": self.heading})
 
 
 class Workspace:

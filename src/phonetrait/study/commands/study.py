@@ -9,7 +9,7 @@ import polars as pl
 from pydantic_core import to_jsonable_python
 
 from phonetrait.core.dataset import Features, Traits
-from phonetrait.core.errors import InputError
+from phonetrait.core.errors import InputError, TooFewPeopleError
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.study.analysis import analyse
 from phonetrait.study.arguments import Location, as_path
@@ -22,6 +22,7 @@ from phonetrait.study.reporting import conclude
 from phonetrait.study.results import Results
 from phonetrait.study.settings import STUDY_FILE, load_study, results_beside
 from phonetrait.study.store.folder import Folder
+from phonetrait.study.store.steps import Recipe
 from phonetrait.study.workspace import STUDY, Workspace, workspace
 
 if TYPE_CHECKING:
@@ -78,9 +79,8 @@ class Study:
             space.ensure(
                 dataset, lambda _: self._assemble(space.steps.tables("features"), forgotten)
             )
-            for recipe in analyses:
-                analyse(space, recipe)
-            space.keep_only([*(recipe.name for recipe in recipes), "descriptives"])
+            done = _analyse_all(space, analyses)
+            space.keep_only(["features", "dataset", *done, "descriptives"])
             return conclude(space)
 
     def check(self, **compute: Any) -> Results:
@@ -138,6 +138,20 @@ class Study:
             "steps": ", ".join(recipe.name for recipe in study_recipes(self.settings, "", None)),
         }
         return pl.DataFrame({"what": list(planned), "planned": list(planned.values())})
+
+
+def _analyse_all(space: Workspace, recipes: Sequence[Recipe]) -> list[str]:
+    """Run the analyses and return their names. Tertiles need fewer people than the models."""
+    try:
+        analyse(space, recipes[0])
+    except TooFewPeopleError as error:
+        recipes = [recipe for recipe in recipes if recipe.name in ("tertiles", "projections")]
+        if not recipes:
+            raise
+        space.runner.announce(f"The regression models are left out. {error}")
+    for recipe in recipes:
+        analyse(space, recipe)
+    return [recipe.name for recipe in recipes]
 
 
 def run(study: Location = STUDY_FILE, out: Location | None = None, **compute: Any) -> Results:

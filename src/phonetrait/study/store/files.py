@@ -72,6 +72,21 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=1))
 
 
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    """Write bookkeeping that can be rebuilt, with a checksum."""
+    write_text(path, _sealed(record))
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Read what `write_record` wrote; a record that is absent or damaged is empty."""
+    record = read_json(path)
+    return record if record.pop("checksum", None) == digest_of(record) else {}
+
+
+def _sealed(record: dict[str, Any]) -> str:
+    return json.dumps(record | {"checksum": digest_of(record)}, indent=1)
+
+
 def read_json(path: Path) -> dict[str, Any]:
     """Read a JSON object; one that is absent or damaged is empty."""
     try:
@@ -92,14 +107,13 @@ def write_tables(folder: Path, tables: Tables, about: object = None) -> None:
             with path.open("wb") as file:
                 table.write_parquet(file, compression="lz4", statistics=False)
             checksums[name] = digest_of_file(path)
-        index = {"about": about, "tables": checksums}
-        (draft / INDEX).write_text(json.dumps(index | {"checksum": digest_of(index)}), "utf-8")
+        (draft / INDEX).write_text(_sealed({"about": about, "tables": checksums}), "utf-8")
 
 
 def read_index(folder: Path) -> dict[str, Any]:
     """Return what `write_tables` recorded, after verifying every checksum."""
-    index = read_json(folder / INDEX)
-    whole = index.pop("checksum", None) == digest_of(index) and all(
+    index = read_record(folder / INDEX)
+    whole = index and all(
         (path := folder / f"{name}.parquet").is_file() and digest_of_file(path) == checksum
         for name, checksum in index["tables"].items()
     )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 
-from phonetrait.study.store.files import digest_of, digest_of_file, read_json, write_json
+from phonetrait.study.store.files import digest_of, digest_of_file, read_record, write_record
 from phonetrait.study.store.folder import STORE, Folder
 
 ABSENT = "absent"
@@ -31,7 +31,7 @@ class Fingerprints:
 
     def __init__(self, folder: Folder) -> None:
         self._file = folder.store / "fingerprints.json"
-        self._known = read_json(self._file)
+        self._known = read_record(self._file)
 
     def of(self, path: Path, *, apart_from: Collection[Path] = ()) -> str:
         """Digest the names and bytes of a file, or of all input files in a folder."""
@@ -55,7 +55,7 @@ class Fingerprints:
 
     def save(self) -> None:
         """Remember the digests for the next command."""
-        write_json(self._file, self._known)
+        write_record(self._file, self._known)
 
 
 def _input_files(top: Path, apart_from: Collection[Path]) -> Iterator[str]:

@@ -1,0 +1,122 @@
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import phonetrait
+from phonetrait.cli.main import _COMMANDS, run_command
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("POLARS_MAX_THREADS", "2")
+
+    def call(line):
+        status = run_command(line.split())
+        printed = capsys.readouterr()
+        return status, printed.out + printed.err
+
+    return call
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs" / "calls.csv").write_text(
+        "person,time,direction,duration\n"
+        "007,1714557600,incoming,60\n007,1714561200,outgoing,30\n=1+1,1714557600,missed,0\n"
+    )
+
+
+@pytest.mark.parametrize("name", _COMMANDS)
+def test_each_command_has_help_and_a_function(command, name):
+    status, said = command(f"{name} --help")
+    assert status == 0
+    assert f"phonetrait {name}" in said
+    assert getattr(phonetrait, "find_features" if name == "features" else name).__doc__
+
+
+def test_every_public_name_can_be_imported():
+    assert all(callable(getattr(phonetrait, name)) for name in phonetrait.__all__)
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import sys; from phonetrait.cli.main import run_command as run\n"
+        "run(['--help']); first = 'pydantic' in sys.modules; run(['evaluate', '--help'])\n"
+        "sys.exit(first or bool({'polars', 'numpy'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("extrakt", "extract"),
+        ("extract logs", "--out"),
+        ("extract nowhere --out out", "nowhere"),
+        ("extract logs --out out", "zone"),
+        ("extract logs --out out --timezone Europe/Berlim", "Europe/Berlin"),
+        ("extract logs --out logs --timezone UTC", "never overwrites"),
+        ("extract logs --out logs/calls.csv/x --timezone UTC", "calls.csv"),
+        ("extract logs --out out --jobs none", "jobs"),
+        ("run", "phonetrait init"),
+        ("run logs/calls.csv", "not valid TOML"),
+        ("explain logs", "no phonetrait results"),
+        ("status nowhere", "nowhere"),
+        ("evaluate logs/calls.csv --targets E --out out --models forrest", 'mean "forest"'),
+        ("score logs/calls.csv --instrument bfi45 --out s.csv", "bfi44"),
+        ("score logs/calls.csv --instrument bfi10 --out logs/calls.csv", "one of the inputs"),
+        ("simulate --out sim --people 0 --days 3", "people"),
+    ],
+)
+def test_input_that_needs_fixing_exits_with_2(command, logs, line, message):
+    status, said = command(line)
+    assert status == 2
+    assert message in said
+
+
+def test_extract_writes_the_contracts_files(command, logs, tmp_path):
+    assert command("extract logs --out out --timezone Europe/Berlin --seed 3 --jobs 1")[0] == 0
+    features = pl.read_csv(tmp_path / "out" / "features.csv", infer_schema=False)
+    assert features["person"].to_list() == ["007", "'=1+1"]
+    assert features["call_duration__total"].cast(float).to_list() == [90, 0]
+    assert features["text_count__total"].to_list() == [None, None]
+    for name, columns in {
+        "dictionary": "feature class day_night unit description",
+        "audit": "person stream reason rows",
+        "people": "person included reason",
+    }.items():
+        assert pl.read_csv(tmp_path / "out" / f"{name}.csv").columns == columns.split()
+
+
+def test_score_takes_a_negative_missing_code(command, tmp_path):
+    header = ",".join(f"BFI_{item}" for item in range(1, 11))
+    (tmp_path / "a.csv").write_text(f"code,{header}\nx,1,2,3,4,5,4,3,2,1,-99\n")
+    line = "score a.csv --instrument bfi10 --id code --out s.csv"
+    status, said = command(line)
+    assert status == 2
+    assert "--missing" in said
+    assert command(f"{line} --missing -99")[0] == 0
+    # Extraversion is item 1 reversed and item 6.
+    assert pl.read_csv(tmp_path / "s.csv").select("E", "O").row(0) == (4.5, None)
+
+
+def test_features_searches_words_and_patterns(command):
+    assert command("features call_gap__median")[1].startswith("call_gap__median\tcommunication\ts")
+    assert len(command("features unlock_*__total")[1].splitlines()) > 1
+    assert "No feature matches" in command("features zzzz")[1]
+
+
+def test_the_api_takes_frames():
+    pd = pytest.importorskip("pandas")
+    times = pd.to_datetime(["2024-05-01 10:00", "2024-05-01 11:00"]).tz_localize("Europe/Berlin")
+    calls = pd.DataFrame({"person": "a", "time": times, "direction": "outgoing"})
+    results = phonetrait.extract({"calls": calls}, timezone="Europe/Berlin", quiet=True)
+    assert results.features["call_gap__median"].item() == 3600
+    logs = phonetrait.read_logs({"calls": calls}, timezone="Europe/Berlin")
+    assert logs.streams["calls"]["local"].dt.hour().to_list() == [10, 11]
+    with pytest.raises(phonetrait.InputError, match='Did you mean "timezone"'):
+        phonetrait.extract({"calls": calls}, timzone="UTC")

@@ -1,0 +1,91 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
+
+import pytest
+
+import phonetrait
+from phonetrait.study.compute import SlurmSettings
+from tests.study.support import csv_files
+
+distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
+
+from phonetrait.study.cluster import cluster_pool, slurm_cluster  # noqa: E402
+
+
+@contextmanager
+def dask(*arguments):
+    command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler and two one-thread workers on loopback."""
+    file = tmp_path / "scheduler.json"
+    meet = ("--scheduler-file", file, "--dashboard-address", "127.0.0.1:0")
+    with ExitStack() as stack:
+        stack.enter_context(dask("scheduler", "--port", "0", *meet))
+        for _ in range(2):
+            stack.enter_context(dask("worker", "--nthreads", "1", "--no-nanny", *meet))
+        with distributed.Client(scheduler_file=str(file), timeout=90) as client:
+            client.wait_for_workers(2, timeout=90)
+        yield json.loads(file.read_text())["address"]
+
+
+def test_dask_gives_the_local_tables_though_a_worker_is_killed(
+    study, cluster, tmp_path, monkeypatch
+):
+    from phonetrait.study.cluster import DaskPool
+
+    result, calls = DaskPool._result, []
+
+    def killing_one_mid_run(pool, future):
+        calls.append(future)
+        if len(calls) == 3:
+            pids = pool._client.run(os.getpid)
+            os.kill(min(pids.values()), 9)
+        return result(pool, future)
+
+    monkeypatch.setattr(DaskPool, "_result", killing_one_mid_run)
+    phonetrait.run(study, tmp_path / "dask", scheduler=cluster, quiet=True)
+    assert len(calls) > 3
+    assert csv_files(tmp_path / "dask") == csv_files(study.parent / "results")
+
+    def refuse(_, task):
+        raise phonetrait.InputError(f"line {task} is wrong")
+
+    with cluster_pool(cluster, None, print) as pool:
+        with pytest.raises(phonetrait.InputError, match="line 7 is wrong"):
+            list(pool.map(refuse, None, [7], threads=False))
+        assert len(pool._client.nthreads()) == 1
+
+
+def test_slurm_jobs_use_tls_no_dashboard_and_one_thread_a_worker(tmp_path):
+    import psutil
+
+    loopback = next(
+        name
+        for name, addresses in psutil.net_if_addrs().items()
+        if any(address.address == "127.0.0.1" for address in addresses)
+    )
+    with slurm_cluster(SlurmSettings(cores=3, queue="short", interface=loopback), tmp_path) as jobs:
+        script = jobs.job_script()
+        assert jobs.scheduler_address.startswith("tls://127.0.0.1")
+        (socket,) = jobs.scheduler.http_server._sockets.values()
+        host, port = socket.getsockname()
+        assert host == "127.0.0.1"
+        for page in ("/status", "/info/main/workers.html", "/json/identity.json"):
+            with closing(HTTPConnection(host, port, timeout=30)) as connection:
+                connection.request("GET", page)
+                assert connection.getresponse().status == 404
+    for part in ("-p short", "--nthreads 1", "--nworkers 3", "--no-dashboard", "--tls-key"):
+        assert part in script
+    assert "POLARS_MAX_THREADS=1" in script

@@ -1,0 +1,97 @@
+import shutil
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import phonetrait
+from phonetrait.study.forgotten import Forgotten
+from tests.study.support import QUICK, csv_files
+
+PLANTED = "withdrawn-Zq81"
+
+
+def files_holding(folder, text):
+    def content(path):
+        if path.suffix != ".parquet":
+            return path.read_bytes()
+        table = pl.read_parquet(path)
+        return str(
+            [column.to_list() for column in table if column.dtype in (pl.String, pl.Binary)]
+        ).encode()
+
+    return [p.name for p in folder.rglob("*") if p.is_file() and text.encode() in content(p)]
+
+
+def rewrite_inputs(study, change):
+    for path in [*study.parent.glob("logs/*.csv"), study.parent / "questionnaire.csv"]:
+        change(pl.read_csv(path, infer_schema=False)).write_csv(path)
+
+
+def test_a_forgotten_person_leaves_no_trace_and_stays_out(study, tmp_path):
+    results = study.parent / "results"
+    first = pl.read_csv(results / "people.csv", infer_schema=False)["person"][0]
+    rewrite_inputs(study, lambda rows: rows.with_columns(pl.col("person").replace(first, PLANTED)))
+    before = phonetrait.run(study, quiet=True).features
+    assert "features.csv" in files_holding(results, PLANTED)
+    inputs = csv_files(study.parent / "logs")
+
+    done = phonetrait.forget(PLANTED.upper(), study)
+    assert done.found
+    assert set(done.sources) == {study.parent / "logs", study.parent / "questionnaire.csv"}
+    assert csv_files(study.parent / "logs") == inputs
+    assert files_holding(results, PLANTED) == []
+    assert not {"performance.csv", "report.html"} & {path.name for path in results.iterdir()}
+    assert list(results.glob("figures/*")) == []
+    kept = pl.read_csv(results / "features.csv", schema_overrides=before.schema)
+    assert_frame_equal(kept, before.filter(pl.col("person") != PLANTED))
+    assert "done" not in phonetrait.status(study)["state"]
+
+    phonetrait.run(study, quiet=True)
+    assert files_holding(results, PLANTED) == []
+    after = csv_files(results)
+    # The study remembers even when its results are deleted.
+    shutil.rmtree(results)
+    assert PLANTED not in phonetrait.check(study, quiet=True).people["person"]
+    rewrite_inputs(study, lambda rows: rows.filter(pl.col("person") != PLANTED))
+    (study.parent / ".study.forgotten.json").unlink()
+    phonetrait.run(study, tmp_path / "never-there", quiet=True)
+    assert csv_files(tmp_path / "never-there") == after
+
+
+def test_forgetting_in_an_evaluation(table, tmp_path):
+    table().write_csv(path := tmp_path / "table.csv")
+    phonetrait.evaluate(path, "E", tmp_path / "out", checks=False, **QUICK)
+    phonetrait.forget("s0-0007", tmp_path / "out")
+    assert files_holding(tmp_path / "out", "s0-0007") == []
+    results = phonetrait.evaluate(path, "E", tmp_path / "out", checks=False, **QUICK)
+    assert set(results.performance["n"]) == {119}
+    assert files_holding(tmp_path / "out", "s0-0007") == []
+
+
+def test_two_people_can_withdraw_in_a_row(study):
+    first, second, *others = phonetrait.run(study, quiet=True).people["person"]
+    assert phonetrait.forget(first, study).found
+    assert phonetrait.forget(second, study).found
+    assert not phonetrait.forget(second, study).found
+    assert phonetrait.run(study, quiet=True).people["person"].to_list() == others
+
+
+def test_a_mistyped_id_changes_nothing(study):
+    before = csv_files(study.parent / "results")
+    with pytest.raises(phonetrait.InputError, match="nobody called"):
+        phonetrait.forget("no such person", study)
+    assert csv_files(study.parent / "results") == before
+
+
+def test_a_damaged_list_stops_the_run(study):
+    (study.parent / ".study.forgotten.json").write_text('{"forgot')
+    with pytest.raises(phonetrait.InputError, match="people who withdrew, is damaged"):
+        phonetrait.run(study, quiet=True)
+
+
+def test_other_spellings_are_forgotten_unless_they_are_someone_else():
+    assert Forgotten().adding("007", ["007", "8"])("7")
+    both = Forgotten().adding("007", ["007", "7"])
+    assert both("007")
+    assert not both("7")

@@ -1,0 +1,86 @@
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import phonetrait
+from phonetrait.analyses import prediction
+from tests.study.support import QUICK, edit
+
+
+@pytest.fixture
+def evaluated(table, tmp_path):
+    phonetrait.evaluate(table(500), "E,A", tmp_path / "out", checks=False, **QUICK)
+    return tmp_path / "out"
+
+
+def test_intervals_cover_new_people_as_often_as_they_say(evaluated, table):
+    new = table(3000, seed=1)
+    results = phonetrait.predict(evaluated, new, traits=new.select("person", "E", "A"), quiet=True)
+    pairs = results.estimates.filter(target="E").join(new, "person")
+    covered = pairs.select(pl.col("E").is_between("low", "high").mean()).item()
+    assert covered == pytest.approx(0.9, abs=0.03)
+    (row,) = results.validation.to_dicts()
+    assert (row["target"], row["n"]) == ("E", 3000)
+    assert row["coverage"] == pytest.approx(covered)
+    assert row["r"] == pytest.approx(np.corrcoef(pairs["E"], pairs["estimate"])[0, 1])
+    # Two of three units of variance are signal.
+    assert row["r"] == pytest.approx(np.sqrt(2 / 3), abs=0.04)
+
+
+def test_estimates_are_withheld_with_a_reason(evaluated, table):
+    new = table(3, seed=1).with_columns(
+        pl.when(pl.int_range(3) > 0).then(pl.col(f"x{column}")) for column in range(6)
+    )
+    estimates = phonetrait.predict(evaluated, new, quiet=True).estimates
+    assert set(estimates.filter(target="A")["note"]) == {prediction.NOT_DETECTED}
+    assert estimates.filter(target="A")["estimate"].count() == 0
+    assert estimates.filter(target="E")["note"].to_list() == [prediction.TOO_LITTLE, None, None]
+    assert estimates.filter(target="E")["estimate"].is_null().to_list() == [True, False, False]
+
+
+def test_an_estimate_ignores_column_order_and_the_other_new_people(evaluated, table):
+    new = table(30, seed=1)
+    together = phonetrait.predict(evaluated, new, quiet=True).estimates
+    alone = phonetrait.predict(evaluated, new.head(1).select(reversed(new.columns)), quiet=True)
+    assert_frame_equal(alone.estimates, together.filter(person=new["person"][0]))
+
+
+def test_training_people_do_not_count_as_validation(evaluated, table):
+    mixed = pl.concat([table(500).head(50), table(20, seed=1)])
+    results = phonetrait.predict(evaluated, mixed, traits=mixed.select("person", "E"), quiet=True)
+    assert results.validation["n"].to_list() == [20]
+    assert results.estimates.filter(note=prediction.SEEN).height == 50
+
+
+def test_a_missing_predictor_is_named(evaluated, table):
+    with pytest.raises(phonetrait.InputError, match="x3"):
+        phonetrait.predict(evaluated, table(5, seed=1).drop("x3"), quiet=True)
+
+
+def test_logs_get_the_studys_features_and_apps(study, tmp_path):
+    # A trait that follows calling closely, so that even forty people reveal it.
+    features = pl.read_csv(study.parent / "results" / "features.csv", infer_schema=False)
+    calls = features["call_count__total"].cast(pl.Float64).rank()
+    noise = np.random.default_rng(0).normal(0, 3, features.height)
+    features.select("person", E=calls + noise).write_csv(study.parent / "scores.csv")
+    edit(
+        study,
+        'file = "questionnaire.csv"\ninstrument = "bfi44"',
+        'file = "scores.csv"\nscores = "E"',
+    )
+    trained = phonetrait.run(study, quiet=True)
+    phonetrait.simulate(tmp_path / "new", people=6, days=9, intensity=0.1, seed=5, quiet=True)
+
+    from_logs = phonetrait.predict(study, tmp_path / "new" / "logs", tmp_path / "out", quiet=True)
+    assert from_logs.features.columns == trained.features.columns
+    assert from_logs.estimates["estimate"].count() >= 5
+    from_table = phonetrait.predict(study, tmp_path / "out" / "features.csv", quiet=True)
+    assert_frame_equal(
+        from_table.estimates.drop_nulls("low"), from_logs.estimates.drop_nulls("low")
+    )
+
+    short = tmp_path / "short"
+    phonetrait.simulate(short, people=2, days=3, intensity=0.1, seed=6, quiet=True)
+    refused = phonetrait.predict(study, short / "logs", quiet=True).estimates
+    assert set(refused["note"]) == {"fewer than 7 observed days"}

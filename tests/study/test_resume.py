@@ -1,0 +1,164 @@
+import os
+import shutil
+
+import polars as pl
+import pytest
+
+import phonetrait
+from phonetrait.core.work import SERIAL
+from phonetrait.study.store import steps
+from phonetrait.study.store.tasks import RememberingRunner
+from tests.study.support import QUICK, csv_files, edit, watch_steps
+
+
+def states(where):
+    return {step: (state, why) for step, state, why in phonetrait.status(where).rows()}
+
+
+def test_a_finished_study_computes_and_rewrites_nothing(study, monkeypatch):
+    results = study.parent / "results"
+    times = {path: path.stat().st_mtime_ns for path in results.glob("*.*") if path.is_file()}
+    computed = watch_steps(monkeypatch)
+    for path in study.parent.glob("logs/*"):
+        os.utime(path)
+    phonetrait.run(study, quiet=True)
+    assert computed == []
+    assert times == {path: path.stat().st_mtime_ns for path in times}
+    assert {state for state, _ in states(study).values()} == {"done"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "step", "redone"),
+    [
+        ("repeats = 2", "repeats = 3", "models", ["models", "report"]),
+        ("simulated = true", "simulated = true\nseed = 7", "models", ["models", "report"]),
+        # Everyone passes either rule, so the analysed data and the models stay.
+        ("[models]", "[inclusion]\nmin_days = 2\n[models]", "dataset", ["dataset", "report"]),
+    ],
+)
+def test_a_changed_setting_redoes_what_depends_on_it(study, monkeypatch, old, new, step, redone):
+    edit(study, old, new)
+    before = states(study)
+    assert before["features"][0] == "done"
+    assert before[step][0] == before["report"][0] == "outdated"
+    assert new.split(" =")[-2].split()[-1] in before[step][1]
+    computed = watch_steps(monkeypatch)
+    phonetrait.run(study, quiet=True)
+    assert computed == redone
+
+
+def test_a_changed_log_is_noticed_even_with_its_old_size_and_time(study, tmp_path):
+    calls = study.parent / "logs" / "calls.csv"
+    stat = calls.stat()
+    edit(calls, "incoming", "outgoing")
+    os.utime(calls, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert states(study)["features"][0] == "outdated"
+    before = pl.read_csv(study.parent / "results" / "features.csv")
+    after = phonetrait.run(study, quiet=True).features
+    name = "call_count__outgoing__total"
+    assert after[name].sum() == before[name].sum() + 1
+    phonetrait.run(study, tmp_path / "fresh", quiet=True, jobs=1)
+    assert csv_files(study.parent / "results") == csv_files(tmp_path / "fresh")
+
+
+def test_a_changed_questionnaire_keeps_the_features(study, monkeypatch):
+    path = study.parent / "questionnaire.csv"
+    pl.read_csv(path, infer_schema=False).slice(1).write_csv(path)
+    computed = watch_steps(monkeypatch)
+    results = phonetrait.run(study, quiet=True)
+    assert computed == ["dataset", "models", "descriptives", "report"]
+    assert results.performance["n"].unique().to_list() == [39]
+
+
+MODULE = '''
+import polars as pl
+from phonetrait.features.declaration import COMMUNICATION, measure
+from phonetrait.features.summaries import TOTAL
+
+@measure(COMMUNICATION, unit="calls", summaries=(TOTAL,))
+def weighted(calls):
+    """Calls, weighted."""
+    return calls.with_columns(value=pl.lit(2.0))
+'''
+
+
+def test_a_changed_measure_is_computed_again(study):
+    module = study.parent / "mine.py"
+    module.write_text(MODULE)
+    options = {"modules": [module], "include": "weighted*,call_count__total", "quiet": True}
+    for weight in (2, 3):
+        edit(module, "2.0", f"{weight}.0")
+        found = phonetrait.extract(study.parent / "logs", study.parent / "mine", **options).features
+        assert found["weighted__total"].sum() == weight * found["call_count__total"].sum() > 0
+
+
+def test_new_code_never_serves_old_results(study, monkeypatch):
+    revision = steps.code_revision
+    monkeypatch.setattr(
+        steps, "code_revision", lambda *parts: revision(*parts) + "2" * ("models" in parts)
+    )
+    assert states(study)["models"] == ("outdated", "phonetrait was updated")
+    computed = watch_steps(monkeypatch)
+    phonetrait.run(study, quiet=True)
+    assert computed == ["models"]
+
+
+def test_a_step_that_is_switched_off_takes_its_files_along(study):
+    results = study.parent / "results"
+    before = csv_files(results)
+    phonetrait.Study(study, checks={"enabled": True, "shuffles": 39}).run(quiet=True)
+    assert (results / "checks.csv").exists()
+    phonetrait.run(study, quiet=True)
+    assert csv_files(results) == before
+
+
+def test_explain_refuses_an_outdated_evaluation_but_not_a_moved_table(table, tmp_path):
+    path, out = tmp_path / "table.csv", tmp_path / "out"
+    table().write_csv(path)
+    phonetrait.evaluate(path, "E,A", out, checks=False, **QUICK)
+    table(seed=1).write_csv(path)
+    with pytest.raises(phonetrait.InputError, match=r"out of date: .*table\.csv changed"):
+        phonetrait.explain(out, quiet=True)
+    path.unlink()
+    top = phonetrait.explain(out, quiet=True).top_features
+    assert set(top["target"]) == {"E"}
+    assert set(top["feature"].head(2)) == {"x0", "x1"}
+
+
+def test_a_new_evaluation_removes_the_explanation_of_the_old(table, tmp_path):
+    phonetrait.evaluate(table(), "E", tmp_path / "out", checks=False, **QUICK)
+    phonetrait.explain(tmp_path / "out", quiet=True)
+    assert "top_features" in phonetrait.evaluate(
+        table(), "E", tmp_path / "out", checks=False, **QUICK
+    )
+    phonetrait.evaluate(table(seed=1), "E", tmp_path / "out", checks=False, **QUICK)
+    assert not (tmp_path / "out" / "top_features.csv").exists()
+
+
+def test_finished_tasks_are_kept_and_damaged_ones_redone(tmp_path):
+    done = []
+
+    def work(fail_at, task):
+        if task == fail_at:
+            raise KeyboardInterrupt
+        done.append(task)
+        return {"square": pl.DataFrame({"value": [task**2]})}
+
+    with pytest.raises(KeyboardInterrupt):
+        list(RememberingRunner(SERIAL, tmp_path, "key").map("Squares", work, 3, range(5)))
+    next(tmp_path.glob("*/*-1/square.parquet")).write_bytes(b"torn")
+    results = RememberingRunner(SERIAL, tmp_path, "key").map("Squares", work, None, range(5))
+    assert [tables["square"].item() for tables in results] == [0, 1, 4, 9, 16]
+    assert done == [0, 1, 2, 1, 3, 4]
+    list(RememberingRunner(SERIAL, tmp_path, "other key").map("Squares", work, None, range(5)))
+    assert done[6:] == [0, 1, 2, 3, 4]
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path, request):
+    out = shutil.copytree(request.path.parent / "format-1", tmp_path / "out")
+    assert {step: state for step, (state, _) in states(out).items()}.keys() >= {"dataset", "models"}
+    assert "damaged" not in {state for state, _ in states(out).values()}
+    results = phonetrait.explain(out, targets="E", quiet=True)
+    assert results.people.height == 40
+    assert results.performance.filter(model="ridge")["n"].to_list() == [40]
+    assert results.top_features["feature"][0] in ("x0", "x1")

@@ -1,0 +1,84 @@
+import re
+import tomllib
+
+import pytest
+
+import phonetrait
+from phonetrait import InputError, Study
+from phonetrait.study.settings import StudySettings
+from phonetrait.study.starter import study_file_text
+
+
+def written(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "study.toml").write_text(text, encoding)
+    return tmp_path / "study.toml"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_any_editors_encoding_reads_the_same(tmp_path, encoding):
+    text = 'title = "Persönlichkeit in München"\n[logs]\npath = "logs"\n'
+    settings = Study(written(tmp_path, text, encoding)).settings
+    assert settings.title == "Persönlichkeit in München"
+    assert settings.logs.path == tmp_path / "logs"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[logs]\npath = "x"\n[models]\nfold = 5', r'study.toml, models: "fold" .* mean "folds"'),
+        ('[log]\npath = "x"', 'Did you mean "logs"'),
+        ('[logs]\npath = "x"\n[models]\nfolds = 1', "models.folds: .* got 1"),
+        ('[logs]\npath = "C:\\Users\\x"', "line 2.*single quotes"),
+        ('preset = "stachl"\n[logs]\npath = "x"', "stachl2020"),
+        ("", "logs: this setting is required"),
+        ("a = " + "[" * 5000, "too deeply"),
+        ("#" * 1_100_000, "over 1 MB"),
+    ],
+    ids=range(8),
+)
+def test_mistakes_are_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        Study(written(tmp_path, text))
+
+
+def test_a_preset_yields_to_what_is_written():
+    settings = Study(preset="stachl2020", logs={"path": "x"}, models={"repeats": 2}).settings
+    assert (settings.models.models, settings.models.repeats) == (("forest", "net"), 2)
+    assert (settings.inclusion.min_days, settings.features.set) == (15, "stachl2020")
+    ridge = Study(preset="stachl2020", logs={"path": "x"}, models={"models": "ridge"}).settings
+    assert ridge.models.models == ("ridge",)
+    assert Study(preset="monsted2018", logs={"path": "x"}).settings.tertiles.enabled
+
+
+def test_the_defaults_that_a_starter_file_shows_are_the_real_ones():
+    values = {"logs": {"path": 'odd "name"\\\n[x]'}, "traits": {"file": "a.csv"}}
+    text = study_file_text(values)
+    in_force = re.sub(r'^# (\w+ = (?!""$).*)$', r"\1", text, flags=re.MULTILINE)
+    assert "folds = 10" in in_force.splitlines()
+    assert (
+        StudySettings.parse(tomllib.loads(in_force)).model_dump()
+        == StudySettings.parse(values).model_dump()
+    )
+
+
+def test_init_finds_the_questionnaire_and_never_overwrites(study):
+    folder = study.parent
+    with pytest.raises(InputError, match="exists already"):
+        phonetrait.init(folder / "logs", study)
+    starter = phonetrait.init(folder / "logs", folder / "second.toml")
+    assert 'path = "logs"' in starter.file.read_text("utf-8")
+    assert starter.to_do == ()
+    settings = Study(starter).settings
+    assert (settings.traits.file, settings.traits.instrument) == (
+        folder / "questionnaire.csv",
+        "bfi44",
+    )
+    assert settings.simulated
+
+
+def test_check_tells_what_a_run_then_does(study):
+    checked, ran = phonetrait.check(study, quiet=True), phonetrait.run(study, quiet=True)
+    for name in ("coverage_summary", "flow", "people", "reliability"):
+        assert checked[name].equals(ran[name])
+    assert "performance" not in checked
+    assert "2 x 4 folds, 40 fits" in checked.planned["planned"]
