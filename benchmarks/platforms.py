@@ -17,6 +17,7 @@ from phonetrait.synthetic.study import simulate
 def simulated(work, people, format):
     folder = work / f"platforms-{format}-{people}"
     if not (folder / "done").exists():
+        shutil.rmtree(folder, ignore_errors=True)
         simulate(folder, people=people, days=30, format=format)
         (folder / "done").touch()
     return folder / "logs"

@@ -114,14 +114,9 @@ def test_app_names_come_from_the_catalogue(tmp_path):
     assert read(tmp_path / "logs", "apps")["app"].is_in(apps["package"].to_list()).mean() > 0.1
 
 
-def test_only_an_earlier_simulation_is_replaced(tmp_path):
-    simulate(tmp_path / "again", people=1, days=1, format="aware")
-    simulate(tmp_path / "again", people=1, days=1)
-    simulate(tmp_path / "fresh", people=1, days=1)
-    assert files(tmp_path / "again") == files(tmp_path / "fresh")
-
+def test_existing_files_are_never_replaced(tmp_path):
     (tmp_path / "questionnaire.csv").write_text("real answers")
-    with pytest.raises(InputError, match="not from an earlier simulation"):
+    with pytest.raises(InputError, match="already exists"):
         simulate(tmp_path, people=1, days=1)
     assert (tmp_path / "questionnaire.csv").read_text() == "real answers"
 

@@ -10,20 +10,6 @@ import polars as pl
 from phonetrait.core.work import Tables
 from phonetrait.synthetic.people import Person
 
-TABLES = (
-    "applications_foreground",
-    "aware_device",
-    "battery",
-    "bluetooth",
-    "calls",
-    "devices",
-    "locations",
-    "messages",
-    "screen",
-    "sensor_wifi",
-    "timezone",
-    "wifi",
-)
 NEW_PHONE_SHARE = 0.15
 RESENT_SHARE = 0.02
 MARKER_SHARE = 0.002
