@@ -54,9 +54,9 @@ def side_by_side(dataset, people):
     }
 
 
-def findings(dataset):
-    """Print the default analysis, which takes a few minutes on one core."""
-    seconds, tables = timed(lambda: tertiles(dataset, TertileSettings(), seed=0))
+def findings(dataset, settings):
+    """Print both protocols and the overfitting experiment."""
+    seconds, tables = timed(lambda: tertiles(dataset, settings, seed=0))
     print_table(tables["tertiles"].drop("note", "p_permutation").to_dicts())
     print_table(tables["overfitting_mean"].to_dicts())
     print(f"{seconds:.0f} s on one core\n")
@@ -85,9 +85,10 @@ def main():
     dataset = phonestudy(options.data)
     with threadpool_limits(1):
         if options.findings:
-            findings(dataset)
+            findings(dataset, TertileSettings())
         if options.noise:
-            findings(replace(dataset, y=np.random.default_rng(0).normal(size=dataset.y.shape)))
+            noise = replace(dataset, y=np.random.default_rng(0).normal(size=dataset.y.shape))
+            findings(noise, TertileSettings(sizes=(20, *TertileSettings().sizes)))
         if options.calibration:
             print_table([false_alarms(people) for people in (38, 120)])
         if not (options.findings or options.noise or options.calibration):

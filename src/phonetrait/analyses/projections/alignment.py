@@ -38,7 +38,7 @@ def align(
     """Match each split's components to the first split's. Accuracies play no part in it.
 
     Supervised components keep their order, which says how predictable they were in training.
-    Each component points so that the trait nearest to it rises with it.
+    Each points so that the trait nearest to it in the first split rises with it.
     """
     all_weights: list[Floats] = []
     held_out, splits = [], []

@@ -48,7 +48,7 @@ class TertileSettings(Settings):
     permutations: int = Field(default=0, ge=0, le=10_000)
     """Shuffles of each trait for a permutation test. Each repeats the whole honest protocol."""
 
-    sizes: Sizes = Field(default=(20, 38, 75, 150, 300), max_length=50)
+    sizes: Sizes = Field(default=(38, 75, 150, 300), max_length=50)
     """Sample sizes of the overfitting experiment; an empty list leaves it out."""
 
     subsamples: int = Field(default=30, ge=2, le=2000)
