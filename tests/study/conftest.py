@@ -18,7 +18,7 @@ file = "questionnaire.csv"
 instrument = "bfi44"
 
 [features]
-include = ["call_count__*", "text_count__*", "unlock_count__*", "distance__total", "*__app.*__total"]
+include = ["call_count__*", "text_count__*", "unlock_count__*", "distance__total", "*app.*"]
 max_apps = 5
 
 [models]
