@@ -141,8 +141,8 @@ def plain_study():
 
 
 def oddly_named_study():
-    odd = [MARKUP, MATHS, END_OF_SCRIPT, FORMULA, "_first"]
+    odd = [MARKUP, MATHS, END_OF_SCRIPT, FORMULA, "_WIDE MAMMOTH" * 12]
     dictionary = dictionary_of(5).with_columns(
         feature=pl.Series(odd), description=pl.Series(odd), unit=pl.Series(odd)
     )
-    return analyse(dataset_of([MARKUP, MATHS, FORMULA], dictionary), title=MARKUP)
+    return analyse(dataset_of([MARKUP, MATHS, "WELLBEING_" * 6, FORMULA], dictionary), title=MARKUP)

@@ -117,6 +117,11 @@ def span(header: str, low: str, high: str, write: Writer = words.decimal) -> Col
 
 TRAIT = label("Trait", "target", words.trait)
 MODEL = label("Model", "model", words.model)
+FEATURE_CLASS = Column(
+    "Class",
+    lambda row: words.behaviour(row["class"]) + (", day/night" if row.get("day_night") else ""),
+    "label",
+)
 PEOPLE = number("n", "n", words.count)
 
 

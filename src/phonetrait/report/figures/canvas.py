@@ -35,7 +35,7 @@ SMALL = 6.5
 LINE = 0.125
 """The height of a line of text, in inches."""
 
-INK, GREY, FAINT = "#1d232a", "#6b737c", "#dde1e5"
+INK, GREY, FAINT, PALE = "#1d232a", "#6b737c", "#dde1e5", "#bfdcee"
 # Okabe and Ito's colours, which stay apart under each kind of colour blindness.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
     "#0072b2",
@@ -118,12 +118,24 @@ def fit(text: str, width: int = 42, lines: int = 1) -> str:
     return textwrap.fill(printable, width, max_lines=lines, placeholder="…")
 
 
-def room(labels: Iterable[str], size: float = FONT_SIZE) -> float:
-    """Return the inches that the longest label needs, even in bold."""
+def _inches(labels: Iterable[str], size: float) -> float:
     font = FontProperties(size=size)
     lines = {line for text in labels for line in text.splitlines()}
     widths = (text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
-    return float(max(widths, default=0)) / 72 * 1.14 + 0.12
+    return float(max(widths, default=0)) / 72
+
+
+def room(labels: Iterable[str], size: float = FONT_SIZE) -> float:
+    """Return the inches that the longest label needs, even in bold."""
+    return _inches(labels, size) * 1.14 + 0.12
+
+
+def squeeze(text: str, inches: float, lines: int = 1, size: float = SMALL) -> str:
+    """Wrap a label like `fit`, but to a measured width: capitals need more than small letters."""
+    width = max(2, int(inches * 72 / size / 0.5))
+    while width > 2 and _inches([fit(text, width, lines)], size) > inches:
+        width -= 1 + width // 20
+    return fit(text, width, lines)
 
 
 def trait_labels(targets: Iterable[str]) -> list[str]:

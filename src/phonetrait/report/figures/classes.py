@@ -182,7 +182,8 @@ def search_paths(search: pl.DataFrame) -> Figure:
     )
     for index, (panel, (target, part)) in enumerate(zip(axes, parts.items(), strict=True)):
         _icicle(panel, part.filter(pl.col("step") > 0), looks, letter=0.012 * columns)
-        panel.set(xlim=(0, 1), title=canvas.fit(words.trait(target), 30))
+        title = canvas.squeeze(words.trait(target), 5.7 / columns, size=canvas.FONT_SIZE)
+        panel.set(xlim=(0, 1), title=title)
         panel.set_xticks([0, 1], ["0%", "100%"], size=SMALL)
         first = index % columns == 0
         canvas.name_rows(panel, [f"Step {n + 1}" * first for n in range(steps)], size=SMALL)

@@ -29,10 +29,10 @@ def local_effects(ale: pl.DataFrame) -> Figure:
         COLUMNS * len(rows),
         columns=COLUMNS,
         height=0.85,
-        left=0.5,
+        left=0.58,
         right=0.12,
         bottom=below,
-        gap=(0.16, below + 0.22),
+        gap=(0.16, below + 0.3),
     )
     for row, curves in enumerate(rows):
         panels = axes[row * COLUMNS : (row + 1) * COLUMNS]
@@ -56,7 +56,7 @@ def _label(curve: pl.DataFrame) -> str:
     feature, description, unit = curve["feature", "description", "unit"].row(0)
     # Spaces give a bare feature name somewhere to wrap.
     text = (description or feature).rstrip(".").replace("_", " ")
-    return canvas.fit(text + (f" ({unit})" if unit else ""), 23, 7)
+    return canvas.squeeze(text + (f" ({unit})" if unit and unit != "none" else ""), 1.2, 7)
 
 
 def _curve(axes: Axes, curve: pl.DataFrame) -> None:

@@ -8,10 +8,8 @@ from matplotlib.figure import Figure
 
 from phonetrait.report import words
 from phonetrait.report.figures import canvas
-from phonetrait.report.figures.canvas import BLUE, GREY, LINE, SMALL, WIDTH, floats
+from phonetrait.report.figures.canvas import BLUE, GREY, LINE, PALE, SMALL, WIDTH, floats
 from phonetrait.report.findings import grouped
-
-_FILL = "#bfdcee"
 
 
 @canvas.drawing
@@ -28,7 +26,8 @@ def coverage(by_day: pl.DataFrame) -> Figure:
         people[part["study_day"].to_numpy() - 1] = floats(part, "people")
         base = row + 0.42
         edges = np.arange(last + 1) + 0.5
-        axes.stairs(base - 0.84 * people / most, edges, baseline=base, fill=True, color=BLUE)
+        tops = base - 0.84 * people / most
+        axes.stairs(tops, edges, baseline=base, fill=True, fc=PALE, ec=BLUE, linewidth=0.6)
         peak = f"\N{EM SPACE}up to {words.count(people.max())}"
         axes.text(last + 0.5, row, peak, va="center", color=GREY, size=7)
     canvas.stripe(axes, len(parts))
@@ -45,7 +44,7 @@ def densities(curves: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
     parts = {name: by_name[name] for name in titles if name in by_name}
     columns = 5 if len(parts) == 5 or len(parts) > 24 else 4
     width = WIDTH / columns
-    labels = [canvas.fit(titles[name].replace("_", " "), int(width * 17), 5) for name in parts]
+    labels = [canvas.squeeze(titles[name].replace("_", " "), width - 0.15, 5) for name in parts]
     heading = LINE * max(text.count("\n") + 1 for text in labels)
     pitch = heading + 0.85
     height = pitch * -(-len(parts) // columns)
@@ -64,7 +63,7 @@ def densities(curves: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
             axes.text(
                 at, base + 0.04, canvas.compact(end), size=SMALL, color=GREY, ha=side, va="top"
             )
-    canvas.shade(axes, shapes, _FILL, edgecolors=BLUE, linewidths=0.7)
+    canvas.shade(axes, shapes, PALE, edgecolors=BLUE, linewidths=0.7)
     axes.set(xlim=(0, WIDTH), ylim=(height, 0))
     axes.set_axis_off()
     return figure

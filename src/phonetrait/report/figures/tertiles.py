@@ -67,7 +67,7 @@ def loadings(weights: pl.DataFrame) -> Figure:
     components = grouped(weights, "method", "component")
     traits = distinct(weights, "trait")
     figure, axes = canvas.panels(
-        len(components), columns=1, height=0.75, left=0.65, bottom=0.3, gap=(0, 0.33)
+        len(components), columns=1, height=0.75, left=0.65, bottom=0.4, gap=(0, 0.33)
     )
     for panel, ((method, component), part) in zip(axes, components.items(), strict=True):
         items, means = [], []
@@ -78,7 +78,7 @@ def loadings(weights: pl.DataFrame) -> Figure:
                 canvas.box(start + (index + 0.25) * width, 0, width / 2, weight)
                 for index, weight in enumerate(floats(group, "weight"))
             ]
-        canvas.shade(panel, means, "#bfdcee")
+        canvas.shade(panel, means, canvas.PALE)
         canvas.shade(panel, items, BLUE)
         panel.axhline(0, color=INK, linewidth=0.6)
         limit = 1.1 * np.nanmax(np.abs(floats(part, "weight"))) or 1
@@ -86,8 +86,9 @@ def loadings(weights: pl.DataFrame) -> Figure:
         panel.set_title(f"{words.reduction(method)}, component {component}")
         panel.spines["bottom"].set_visible(False)
         canvas.scale(panel, "y", words.short, 4)
-    labels = [canvas.fit(words.trait(str(name)), max(4, 105 // len(traits))) for name in traits]
-    canvas.name_columns(axes[-1], labels, size=canvas.FONT_SIZE if len(traits) < 6 else SMALL)
+    size = canvas.FONT_SIZE if len(traits) < 6 else SMALL
+    labels = [canvas.squeeze(words.trait(str(name)), 5.8 / len(traits), 2, size) for name in traits]
+    canvas.name_columns(axes[-1], labels, size=size)
     return figure
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from phonetrait.report import words
 from phonetrait.report.blocks import (
+    FEATURE_CLASS,
     PEOPLE,
     TRAIT,
     Block,
@@ -110,8 +111,7 @@ def dictionary(findings: Findings) -> Iterator[Block]:
         "feature": label("Feature", "feature", style="code"),
         "description": label("Meaning", "description", style="prose"),
         "unit": label("Unit", "unit"),
-        "class": label("Class", "class", words.behaviour),
-        "day_night": label("Day/night", "day_night", words.yes_no),
+        "class": FEATURE_CLASS,
     }
     filled = [
         column

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.blocks import (
     PEOPLE,
@@ -17,7 +18,7 @@ from phonetrait.report.blocks import (
     table,
 )
 from phonetrait.report.figures.performance import learning_curves
-from phonetrait.report.findings import Findings
+from phonetrait.report.findings import Findings, distinct
 
 FLAG = number("Flag", "flagged", words.yes_no)
 MOST_FLAGS = 6
@@ -28,13 +29,15 @@ def checks(findings: Findings) -> Iterator[Block]:
     if "checks" not in findings:
         return
     flagged = findings.flags
+    covered = listing(map(words.check, distinct(findings["checks"], "check")), most=20)
     yield Text(
         "A model can succeed for the wrong reason, such as the kind of phone or the amount of "
-        "data. These checks use ridge regression, whichever model was evaluated. "
+        f"data. The checks covered {covered}. They use ridge regression, whichever model was "
+        "evaluated, and "
         + (
-            f"They raised {words.counted(len(flagged), 'flag')}."
+            f"raised {words.counted(len(flagged), 'flag')}."
             if flagged
-            else "They raised no flag, which does not rule out causes that were not recorded."
+            else "raised no flag, which does not rule out causes that were not recorded."
         )
     )
     if flagged:

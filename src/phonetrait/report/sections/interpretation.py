@@ -6,11 +6,11 @@ import polars as pl
 
 from phonetrait.report import words
 from phonetrait.report.blocks import (
+    FEATURE_CLASS,
     TRAIT,
     Block,
     Column,
     Figure,
-    Row,
     Text,
     label,
     number,
@@ -70,16 +70,12 @@ def _unproven(findings: Findings) -> Iterator[Block]:
         )
 
 
-def _class_of(row: Row) -> str:
-    return words.behaviour(row["class"]) + (", day/night" if row["day_night"] else "")
-
-
 def _top_features(findings: Findings, model: str) -> Iterator[Block]:
     if "top_features" not in findings:
         return
     columns = [
         Column("Feature", lambda row: row["description"] or row["feature"], "prose"),
-        Column("Class", _class_of, "label"),
+        FEATURE_CLASS,
         number("Importance", "importance", lambda value: words.decimal(value, 4)),
         span("95% interval", "low", "high", lambda value: words.decimal(value, 4)),
         number("ρ", "spearman"),
