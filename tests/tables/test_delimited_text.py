@@ -45,6 +45,7 @@ SAVED_AS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in data": CLEAN.replace("\n", ",\n").replace("score,", "score"),
     "spaces before quotes": CLEAN.replace(",", ", ").replace("Bonn", '"Bonn"'),
+    "indented quotes": CLEAN.replace("008", ' "008"'),
     "pasted end to end": CLEAN.replace("008", "person,town,score\n008"),
 }
 
@@ -134,8 +135,8 @@ def test_chunks_keep_every_record_and_its_line(cells, size, encoding):
 
 
 def test_a_log_may_leave_out_last_cells_but_may_not_be_cut_short():
-    (table,) = read_chunks(io.BytesIO(b"a,b,c\n1,2\n3,4,5\n"), "t", columns=["C", "z"])
-    assert table.frame.to_dict(as_series=False) == {"c": [None, "5"]}
+    (table,) = read_chunks(io.BytesIO(b"a,b,c\n1,2\n3,4,5\n"), "t")
+    assert table.frame["c"].to_list() == [None, "5"]
     with pytest.raises(InputError, match="cut short"):
         list(read_chunks(io.BytesIO(b"a,b,c\n3,4,5\n1,2"), "t"))
 
@@ -169,7 +170,7 @@ def test_written_text_cannot_act_as_a_formula_and_numbers_are_untouched(tmp_path
 
 
 @given(
-    st.lists(st.text("=+-@'\",;x\n", max_size=5).map("{}y".format), min_size=3, max_size=3),
+    st.tuples(*[st.text("=+-@'\",;x\n", max_size=5).map(lambda text: f"{text}y".strip())] * 3),
     st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=3, max_size=3),
 )
 def test_what_is_written_reads_back(tmp_path_factory, texts, numbers):

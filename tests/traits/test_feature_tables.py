@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -117,6 +118,17 @@ def test_rows_without_ids_are_numbered_and_join_only_row_for_row(table):
     assert joined.dataset.people == tuple(map(str, range(1, 41)))
     with pytest.raises(InputError, match="row for row"):
         load_table(bare, targets=["E"], traits=table["person", "E"][1:])
+
+
+def test_a_facet_left_in_the_features_is_refused(table):
+    with pytest.raises(InputError, match=r"E1\.warmth: a trait"):
+        load_table(table["person", "f1", "E1.warmth"], targets=["E"], traits=table)
+
+
+def test_row_names_are_ids_unless_they_are_row_numbers():
+    named, counted = (pd.DataFrame({"f": [5, 6]}, index=i) for i in (["a", "b"], ["2", "5"]))
+    assert load_features(named).values.rows() == [("a", 5), ("b", 6)]
+    assert load_features(counted).values.rows() == [("1", 5), ("2", 6)]
 
 
 def test_a_written_row_index_is_no_predictor(tmp_path):

@@ -160,9 +160,7 @@ def test_spss_labels_and_user_missing(simulate, tmp_path, codes):
     pyreadstat.write_sav(
         coded,
         tmp_path / "q.sav",
-        variable_value_labels=dict.fromkeys(
-            coded.columns[1:], dict(zip(codes, LABELS, strict=True))
-        ),
+        variable_value_labels={c: dict(zip(codes, LABELS, strict=True)) for c in coded.columns[1:]},
         missing_ranges={"BFI_2": [99]},
     )
     assert score(tmp_path / "q.sav").equals(score(clean))
@@ -181,6 +179,14 @@ def test_one_of_several_rows_is_never_picked_silently(simulate):
         score(frame, where={"type": "t1"})
     assert score(frame, where="type=pre").equals(score(simulate()))
     assert score(frame, repeated="last").equals(score(simulate()))
+
+
+def test_a_wave_is_chosen_by_its_spss_label_or_code(simulate, tmp_path):
+    frame = two_waves(simulate).with_columns(pl.col("type").replace_strict({"Pre": 1, "post": 2}))
+    labels = {"type": {1: "baseline", 2: "follow-up"}}
+    pyreadstat.write_sav(frame, tmp_path / "q.sav", variable_value_labels=labels)
+    for wave in ("Baseline", 1):
+        assert score(tmp_path / "q.sav", where={"type": wave}).equals(score(simulate()))
 
 
 def test_row_numbers_stand_for_people_only_when_asked(simulate):

@@ -150,7 +150,7 @@ def test_alpha_and_scores_agree_with_psych(real_data):
     [
         "rownames,calm,bold\n1,a,c\n2,-b,\n",
         "item,trait,reversed\na,calm,no\nb,calm,yes\nc,bold,\n",
-        "Scale;Item;Sign\ncalm;A;1\ncalm;B;-1\nbold;C;1\n",
+        "Scale;Item;Sign\ncalm;A;1\nCalm.;B;-1\nbold;C;1\n",
     ],
 )
 def test_key_files(tmp_path, key):

@@ -51,9 +51,8 @@ def join(
     names = select(targets, scored, "target", "the trait scores") if targets else scored
     logged = _people(features.values, "features")
     match = match_ids(logged, _people(traits.scores, "trait scores"))
-    answered = traits.scores.filter(
-        pl.Series(~np.isnan(_matrix(traits.scores, names)).all(axis=1))
-    )["person"].to_list()
+    has_a_score = np.count_nonzero(~np.isnan(_matrix(traits.scores, names)), axis=1) > 0
+    answered = traits.scores["person"].filter(pl.Series(has_a_score)).to_list()
     has_scores, paired = set(answered), set(match.mapping.values())
     people = sorted((p for p in logged if match.mapping.get(p) in has_scores), key=natural_order)
     only_scored = [person for person in answered if person not in paired]

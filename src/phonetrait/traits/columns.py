@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.names import select
+from phonetrait.core.people import loose_id
 from phonetrait.core.tables.numbers import to_numbers, without_missing
 from phonetrait.core.tables.table import Table, fold, shown
 
@@ -28,6 +30,19 @@ _TRAIT = re.compile(
 )
 _FACET = re.compile(r"(?:ES|[OCEAN])[1-6]\.[A-Za-z]")
 _USUAL_CODES = (-9999, -999, -99, -98, -88, -77, -66, -9, 99, 999, 9999)
+
+
+def keyword(text: str) -> str:
+    """Spell a category so that letter case and a closing full stop make no difference."""
+    return loose_id(text).rstrip(".")
+
+
+def unified(categories: pl.Series) -> pl.Series:
+    """Give each category its most frequent spelling, so that "Female" and "female" are one."""
+    categories = categories.str.normalize("NFC")
+    spellings = [text for text, _ in Counter(categories.drop_nulls()).most_common()]
+    usual: dict[str, str] = {}
+    return categories.replace({text: usual.setdefault(keyword(text), text) for text in spellings})
 
 
 def trait_columns(table: Table) -> list[str]:
@@ -123,8 +138,4 @@ def _covariate(table: Table, column: str, codes: Sequence[float]) -> pl.Series:
     with contextlib.suppress(InputError):
         numbers = to_numbers(table, column)
         return numbers.set(numbers.is_in(codes).fill_null(False), None)
-    text = without_missing(table.text(column))
-    # "Female" and "female" are one group, under the spelling that comes first.
-    spellings: dict[str, str] = {}
-    groups = text.drop_nulls().unique(maintain_order=True)
-    return text.replace({group: spellings.setdefault(group.casefold(), group) for group in groups})
+    return unified(without_missing(table.text(column)))

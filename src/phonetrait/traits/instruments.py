@@ -13,7 +13,7 @@ import polars as pl
 from phonetrait.core.errors import InputError
 from phonetrait.core.tables.reading import read_table
 from phonetrait.core.tables.table import Table, fold, is_unnamed, shown
-from phonetrait.traits.columns import to_flags
+from phonetrait.traits.columns import to_flags, unified
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ _Entries = list[tuple[int, str | None, str | None, bool]]
 
 
 def _long_entries(table: Table) -> _Entries:
-    traits = table.text(table.require("trait", "scale", "domain", "target"))
+    traits = unified(table.text(table.require("trait", "scale", "domain", "target")))
     items = table.text(table.require("item"))
     if sign := table.find("sign", "keyed", "key", "direction"):
         flags = to_flags(table, sign, yes=("-1", "-", "r"), no=("1", "+1", "+"))

@@ -99,9 +99,9 @@ def _named_columns(table: Table, named: Sequence[str]) -> list[str]:
 def _numbered_blocks(headers: Mapping[str, str]) -> Iterator[Block]:
     by_stem: dict[str, list[tuple[int, str, str]]] = {}
     for column, header in headers.items():
-        for number in () if is_unnamed(column) else _NUMBER.finditer(header[:300]):
-            entry = (int(number[0]), fold(header[number.end() :]), column)
-            by_stem.setdefault(fold(header[: number.start()]), []).append(entry)
+        for digits in () if is_unnamed(column) else _NUMBER.finditer(header[:300]):
+            entry = (int(digits[0]), fold(header[digits.end() :]), column)
+            by_stem.setdefault(fold(header[: digits.start()]), []).append(entry)
     for stem, entries in by_stem.items():
         if len({number for number, _, _ in entries}) == len(entries):
             yield Block(stem, {number: column for number, _, column in entries})

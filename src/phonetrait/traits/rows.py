@@ -1,7 +1,6 @@
 """Who each row belongs to, and which row counts when a person has several."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias
@@ -10,18 +9,24 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.errors import InputError, listing
-from phonetrait.core.people import caseless_id, loose_id, natural_order
+from phonetrait.core.people import caseless_id, natural_order
 from phonetrait.core.tables.numbers import without_missing
 from phonetrait.core.tables.reading import ID_NAMES
 from phonetrait.core.tables.table import Table, numbered, shown, unnamed
+from phonetrait.traits.columns import keyword, unified
 from phonetrait.traits.platforms import PLATFORM_IDS
 
 Exclude: TypeAlias = Callable[[str], bool] | None
 """Tells from an ID whether that person has withdrawn."""
 
+ROW_NAMES = ("rownames", unnamed(0))
+"""Where R and pandas put row names."""
+
 _WAVE = re.compile(r"(?i)wave|type|time|event|session|visit|phase|occasion|welle|mzp")
+_MEASURED_TIME = re.compile(r"(?i)stamp|^time\d{3}|time_(sum|rsi)|spent|taken")
 _FIRST_WAVE = re.compile(r"(?i)\b(pre|prä|baseline|before|first|intake|entry|start|enrol)")
 _MOST_WAVES = 12
+_COUNT = r"^(0|[1-9][0-9]*)$"
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,10 @@ def find_id(table: Table, *last_resorts: str) -> str | None:
         column = table.find(name)
         if column and (name == "person" or table.text(column).is_not_null().any()):
             return column
-    # R and pandas write row names under a blank header; mere row counts are no IDs.
-    if table.frame.columns[0] == unnamed(0):
-        names = table.text(unnamed(0))
-        counts = (numbered(first, len(names)).cast(pl.String) for first in (0, 1))
-        return None if any((names == count).all() for count in counts) else unnamed(0)
+    # Row names that are plain numbers are usually what is left of a row count.
+    for column in ROW_NAMES:
+        if column in table.frame and not table.text(column).str.contains(_COUNT).all():
+            return column
     return None
 
 
@@ -81,9 +85,11 @@ def matching(rows: Rows, where: Mapping[str, str]) -> Rows:
     """Keep the rows that have the wanted value in each named column."""
     for name, wanted in where.items():
         column = rows.table.require(name)
-        values = rows.table.text(column)
+        values = _labelled(rows.table, column)
+        codes = rows.table.labels.get(column, {})
+        wanted = next((label for code, label in codes.items() if f"{code:g}" == wanted), wanted)
         seen = values.drop_nulls().unique(maintain_order=True)
-        fitting = [value for value in seen if _keyword(value) == _keyword(wanted)]
+        fitting = [value for value in seen if keyword(value) == keyword(wanted)]
         if not fitting:
             raise InputError(
                 f"{rows.table.name} has no row in which {column} is {shown(wanted)}. "
@@ -95,8 +101,10 @@ def matching(rows: Rows, where: Mapping[str, str]) -> Rows:
     return rows
 
 
-def _keyword(value: str) -> str:
-    return loose_id(value).rstrip(".")
+def _labelled(table: Table, column: str) -> pl.Series:
+    """Return a column as text, with SPSS value labels in place of their codes."""
+    labels = table.labels.get(column, {})
+    return table.text(column).replace({f"{code:g}": label for code, label in labels.items()})
 
 
 def answered(table: Table, columns: Sequence[str], missing: Sequence[str] = ()) -> pl.Series:
@@ -143,14 +151,13 @@ def find_waves(rows: Rows, taken: Collection[str]) -> tuple[str, list[str]] | No
     if ids.is_unique().all():
         return None
     for column in filter(_WAVE.search, rows.table.frame.columns):
-        if column in taken:
+        if column in taken or _MEASURED_TIME.search(column):
             continue
-        values = rows.table.text(column)
-        counts = Counter(_keyword(value or "") for value in values)
-        pairs = set(zip(ids, (_keyword(value or "") for value in values), strict=True))
-        if len(pairs) == len(ids) and len(counts) <= min(_MOST_WAVES, len(ids) // 2):
-            spelled = {_keyword(value): value for value in reversed(values.drop_nulls().to_list())}
-            return column, _earliest_first([spelled[wave] for wave in counts if wave])
+        values = unified(_labelled(rows.table, column))
+        waves = values.drop_nulls().unique(maintain_order=True).to_list()
+        tells_apart = len(set(zip(ids, values, strict=True))) == len(ids)
+        if tells_apart and len(waves) <= _MOST_WAVES:
+            return column, _earliest_first(waves)
     return None
 
 

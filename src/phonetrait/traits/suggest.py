@@ -39,7 +39,7 @@ _NAMED_BY = {
 
 
 def suggest_traits(path: Path) -> Suggestions:
-    """Propose [traits] settings from a questionnaire file, or from the one in or beside the logs."""
+    """Propose [traits] settings from a questionnaire file, or the one in or beside the logs."""
     path = Path(path).resolve()
     with_scores: list[Suggestions] = []
     for files in _places(path):

@@ -13,9 +13,10 @@ from phonetrait.core.people import loose_id
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.core.tables.reading import TableSource, read_table
 from phonetrait.core.tables.table import Table, fold, is_unnamed, shown
-from phonetrait.traits.columns import read_covariates, to_flags, to_scores
+from phonetrait.traits.columns import read_covariates, to_flags, to_scores, trait_columns
 from phonetrait.traits.platforms import read_export
 from phonetrait.traits.rows import (
+    ROW_NAMES,
     Exclude,
     Rows,
     find_id,
@@ -78,6 +79,8 @@ def load_table(
         scores = traits
     else:
         scores, targets = _scores(source, targets, elsewhere, alone=source is not rows), ()
+    if source is not rows and dictionary is None and not predictors:
+        _refuse_stray_scores(features, source.table)
     if traits is not None:
         _refuse_unsafe_numbering(rows, scores, source)
     taken = {*features.values.columns, *scores.scores.columns, rows.id_column or ""}
@@ -99,14 +102,15 @@ def load_features(
 
 def _read_rows(source: TableSource, exclude: Exclude) -> Rows:
     table = read_export(read_table(source)).table
-    rows = identify(table, find_id(table, "rownames"), exclude)
+    rows = identify(table, find_id(table), exclude)
     refuse_blank_ids(rows)
     refuse_repeats(rows)
     return rows
 
 
 def _data_columns(rows: Rows) -> list[str]:
-    return [c for c in rows.table.frame.columns if c != rows.id_column and not is_unnamed(c)]
+    ids = (rows.id_column, *ROW_NAMES)
+    return [name for name in rows.table.frame.columns if name not in ids and not is_unnamed(name)]
 
 
 def _scores(
@@ -118,6 +122,15 @@ def _scores(
         return Traits(scores)
     known = read_covariates(rows.table, rows.people, covariates, names)
     return Traits(scores, covariates=known, notes=rows.table.notes)
+
+
+def _refuse_stray_scores(features: Features, scores: Table) -> None:
+    """Stop if "every other column" takes in a facet, which would predict its own domain."""
+    if stray := [name for name in trait_columns(scores) if name in features.values]:
+        raise InputError(
+            f"{listing(stray)}: a trait of {scores.name} is also among the predictors. "
+            "Take it out, or name the predictors with --predictors or --dictionary."
+        )
 
 
 def _refuse_unsafe_numbering(features: Rows, scores: Traits, source: Rows) -> None:

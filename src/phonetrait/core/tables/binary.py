@@ -26,7 +26,7 @@ from phonetrait.core.tables.layout import (
 )
 from phonetrait.core.tables.numbers import decimal_mark
 from phonetrait.core.tables.table import Table, check_size, column_names, fold, numbered, shown
-from phonetrait.core.tables.text import MEGABYTE, check_inflation
+from phonetrait.core.tables.text import MEGABYTE, check_inflation, open_file
 
 _PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _R_MAGIC = re.compile(rb"(RD[XAB][23]\n)?(X\n\0\0\0|A\n[23]\n|B\n[\2\3]\0)")
@@ -34,7 +34,7 @@ _R_MAGIC = re.compile(rb"(RD[XAB][23]\n)?(X\n\0\0\0|A\n[23]\n|B\n[\2\3]\0)")
 
 def read_binary(path: Path, expect: Collection[str], sheet: str | None) -> Table | None:
     """Read a file whose first bytes show one of these formats; return None for any other."""
-    with path.open("rb") as file:
+    with open_file(path) as file:
         magic = file.read(16)
     packer = next((packer for start, packer in _PACKERS.items() if magic.startswith(start)), None)
     try:
@@ -65,7 +65,12 @@ def from_frame(frame: Any, name: str) -> Table:
         columns = frame.get_columns()
     elif hasattr(frame, "iloc") and hasattr(frame, "columns"):
         has_ids = any(level is not None and level not in frame for level in frame.index.names)
-        frame = frame.reset_index() if has_ids else frame
+        if has_ids:
+            frame = frame.reset_index()
+        elif frame.index.inferred_type == "string" and not {"rownames", *frame.index.names} & set(
+            frame
+        ):
+            frame = frame.reset_index(names="rownames")
         columns = [_from_pandas(str(column), values) for column, values in frame.items()]
     else:
         raise InputError(
@@ -129,7 +134,9 @@ def _read_r(path: Path, start: bytes, stream: Any, wanted: str | None) -> Table:
     is_workspace = start.startswith(b"RD")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # One for each R class that has no Python twin.
-        parsed = rdata.parser.parse_data(content, extension=".rda" if is_workspace else ".rds")
+        parsed = rdata.parser.parse_data(
+            bytes(content), extension=".rda" if is_workspace else ".rds"
+        )
         found = rdata.conversion.convert(parsed, default_encoding="utf-8")
     objects = found if is_workspace else {path.stem: found}
     frames = {str(name): value for name, value in objects.items() if hasattr(value, "iloc")}

@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import IO
 
 import polars as pl
@@ -18,7 +17,7 @@ from phonetrait.core.tables.layout import (
     without_footer,
     without_units,
 )
-from phonetrait.core.tables.table import MOST_CELLS, Table, fold, is_unnamed, numbered
+from phonetrait.core.tables.table import MOST_CELLS, Table, is_unnamed, numbered
 from phonetrait.core.tables.text import CHUNK, count, text_chunks
 
 
@@ -27,8 +26,6 @@ def read_chunks(
     name: str,
     *,
     expect: Collection[str] = (),
-    header: Sequence[str] = (),
-    columns: Collection[str] | None = None,
     short_rows: bool = True,
     size: int = CHUNK,
     floats: Callable[[Layout], Collection[str]] = lambda _: (),
@@ -39,15 +36,13 @@ def read_chunks(
         stream: The file's bytes, already unpacked.
         name: The file's name, for messages.
         expect: Column names that mark the header row, if any of them is there.
-        header: Names for the columns of a file that has no header row.
-        columns: Keep only these columns, as far as the file has them in any spelling.
         short_rows: Whether a row may leave out its last cells.
         size: About how many bytes go into one table.
         floats: Picks the columns to parse straight to Float64 where a chunk allows it.
     """
     chunks = text_chunks(stream, name, size)
     chunk: bytes | None = next(chunks, b"")
-    layout = detect_layout(chunk or b"", name, expect=expect, header=header)
+    layout = detect_layout(chunk or b"", name, expect=expect)
     chunk, line, numeric = (chunk or b"")[layout.start :], layout.first_line, floats(layout)
     while chunk is not None:
         table = parse_chunk(chunk, layout, name, line, short_rows=short_rows, floats=numeric)
@@ -59,7 +54,7 @@ def read_chunks(
         else:
             line += count(chunk, b"\n")
         chunk = following
-        yield _narrowed(table, columns)
+        yield table
 
 
 def parse_chunk(
@@ -68,7 +63,6 @@ def parse_chunk(
     name: str,
     first_line: int,
     *,
-    columns: Collection[str] | None = None,
     short_rows: bool = True,
     floats: Collection[str] = (),
 ) -> Table:
@@ -86,20 +80,13 @@ def parse_chunk(
     else:
         frame, lines = _parse_irregular(chunk, layout, name, first_line, short_rows)
     table = without_blank_rows(Table(name, _trimmed(frame, chunk), lines, decimal=layout.decimal))
-    return _narrowed(_without_repeated_header(table), columns)
-
-
-def _narrowed(table: Table, columns: Collection[str] | None) -> Table:
-    if columns is None:
-        return table
-    wanted = set(map(fold, columns))
-    kept = [column for column in table.frame.columns if fold(column) in wanted]
-    return replace(table, frame=table.frame.select(map(table.frame.get_column, kept)))
+    return _without_repeated_header(table)
 
 
 def _parse_regular(chunk: bytes, layout: Layout, floats: Collection[str]) -> pl.DataFrame | None:
     """Parse records with standard quoting; give up on anything else."""
-    if b'"' in chunk and f'{layout.separator} "'.encode() in chunk:
+    padded = (f'{layout.separator} "'.encode(), b'\n "')
+    if b'"' in chunk and (chunk.startswith(b' "') or any(quote in chunk for quote in padded)):
         return None
     if floats and layout.decimal == "comma" and b"." in chunk:
         return None  # The point could be a thousands mark.

@@ -50,17 +50,8 @@ class Layout:
     """The cells of the first data rows."""
 
 
-def detect_layout(
-    chunk: bytes, name: str, *, expect: Collection[str] = (), header: Sequence[str] = ()
-) -> Layout:
-    """Read the layout from a file's first chunk.
-
-    Args:
-        chunk: The first chunk that `text_chunks` gave.
-        name: The file's name, for messages.
-        expect: Column names that mark the header row, if any of them is there.
-        header: Names for the columns of a file that has no header row.
-    """
+def detect_layout(chunk: bytes, name: str, *, expect: Collection[str] = ()) -> Layout:
+    """Read the layout from a file's first chunk; the `expect`ed names mark its header row."""
     declared = _SEP_LINE.match(chunk)
     start = declared.end() if declared else 0
     lines = _first_lines(chunk, start)
@@ -70,12 +61,10 @@ def detect_layout(
     readings = {mark: list(_records(lines, mark)) for mark in separators}
     separator = max(readings, key=lambda mark: _regularity([row for row, _ in readings[mark]]))
     rows = [row for row, _ in readings[separator]]
-    names, used = list(header), 0
-    if not header:
-        position = header_row(rows, name, expect)
-        names, used = list(rows[position]), readings[separator][position][1]
-        names[0] = names[0].removeprefix("# ")
-        rows = rows[position + 1 :]
+    position = header_row(rows, name, expect)
+    names, used = list(rows[position]), readings[separator][position][1]
+    names[0] = names[0].removeprefix("# ")
+    rows = rows[position + 1 :]
     if rows and len(rows[0]) == len(names) + 1 and lines[used].startswith(f'"1"{separator}'):
         names.insert(0, "")  # R's write.table gives row names no header cell.
     width = max((len(row) for row in rows if not any(row[len(names) :])), default=0)
@@ -85,7 +74,7 @@ def detect_layout(
     header_line = used + bool(declared)
     return Layout(
         separator,
-        column_names(names, f"{name}, line {max(header_line, 1)}"),
+        column_names(names, f"{name}, line {header_line}"),
         start + sum(len(line.encode()) for line in lines[:used]),
         header_line + 1,
         decimal_mark(chain.from_iterable(rows), semicolons=separator == ";"),

@@ -14,7 +14,7 @@ from phonetrait.core.tables import binary
 from phonetrait.core.tables.delimited import read_chunks
 from phonetrait.core.tables.layout import Layout, without_blank_columns
 from phonetrait.core.tables.table import Table, check_size, fold
-from phonetrait.core.tables.text import CHUNK, MEGABYTE, open_bytes
+from phonetrait.core.tables.text import MEGABYTE, open_bytes
 
 TableSource: TypeAlias = Any
 """A path, a polars frame or a pandas frame."""
@@ -62,9 +62,7 @@ def read_table(
 def _read_file(path: Path, typed: bool, expect: Collection[str], sheet: str | None) -> Table:
     if path.is_dir():
         raise InputError(f"{path} is a folder; expected a table file.")
-    with open_bytes(path):
-        table = binary.read_binary(path, expect, sheet)
-    return table or _read_text(path, typed, expect)
+    return binary.read_binary(path, expect, sheet) or _read_text(path, typed, expect)
 
 
 def _read_text(path: Path, typed: bool, expect: Collection[str]) -> Table:
@@ -78,7 +76,6 @@ def _read_text(path: Path, typed: bool, expect: Collection[str]) -> Table:
             path.name,
             expect=expect,
             short_rows=False,
-            size=CHUNK,
             floats=_float_columns if typed else lambda _: (),
         ):
             rows += part.frame.height

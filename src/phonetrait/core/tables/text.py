@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
@@ -50,24 +51,22 @@ def check_inflation(name: str, packed_size: int, size: int) -> None:
         )
 
 
-def unpacked(stream: IO[bytes], name: str, packed_size: int) -> IO[bytes]:
-    """Return a seekable stream itself or, if it is gzipped, its content."""
-    magic = _read(stream, name, 2)
-    stream.seek(0)
-    if magic == b"\x1f\x8b":
-        return cast("IO[bytes]", _Gunzipped(stream, name, packed_size))
-    return stream
+def open_file(path: Path) -> io.BufferedReader:
+    """Open a file's bytes, or say why that is impossible."""
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened: {error.strerror}.") from None
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """Open a file that may be gzipped, whatever its name says."""
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path} cannot be opened: {error.strerror}.") from None
-    with stream:
-        yield unpacked(stream, path.name, path.stat().st_size)
+    with open_file(path) as stream:
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            yield cast("IO[bytes]", _Gunzipped(stream, path.name, path.stat().st_size))
+        else:
+            yield stream
 
 
 def text_chunks(stream: IO[bytes], name: str, size: int = CHUNK) -> Iterator[bytes]:
