@@ -184,6 +184,11 @@ def test_one_id_spelled_two_ways_is_not_two_halves():
     assert read(study([], calls([0], "7") + calls([0], "007"))).people.height == 2
 
 
+def test_accents_composed_or_not_are_one_id():
+    logs = read(study(screen([0], "Zoe\u0308"), calls([0], "Zo\u00eb")))
+    assert logs.people["person"].to_list() == ["Zo\u00eb"]
+
+
 def test_batches_chunks_and_row_order_change_nothing(tmp_path, monkeypatch):
     rng = random.Random(0)
     rows = [

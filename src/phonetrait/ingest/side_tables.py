@@ -98,9 +98,9 @@ class SideTables:
         names = ("track", "track_name", "name", "title", "song")
         first = table.frame.columns[0]
         track = table.find(*names) or (first if is_unnamed(first) else table.require(*names))
-        songs = {"track": table.text(track)}
+        songs = {"track": table.text(track).str.normalize()}
         if artist := table.find("artist", "artist_name"):
-            songs["artist"] = table.text(artist)
+            songs["artist"] = table.text(artist).str.normalize()
         attributes = {}
         for name in AUDIO_ATTRIBUTES:
             if column := table.find(name):
@@ -123,7 +123,7 @@ def _filled(table: Table, column: str) -> list[str]:
     if text.has_nulls():
         row = text.is_null().arg_max() or 0
         raise InputError(f"{table.place(row)}: {column} is empty. Fill it in or remove the row.")
-    return text.to_list()
+    return text.str.normalize().to_list()
 
 
 def _people_columns(table: Table, id_column: str, order: DateOrder) -> dict[str, list[Any]]:

@@ -13,8 +13,8 @@ Suggestions: TypeAlias = dict[str, tuple[Any, str]]
 """For each key, its value and a comment. A value of None is for the user to decide."""
 
 _ZONE_NEEDED = (
-    'Where the participants live, such as "Europe/Berlin". Needed unless the logs or the people '
-    "table give everyone's zone."
+    "Unless the logs or the people table give everyone's time zone, set timezone, such as "
+    '"Europe/Berlin".'
 )
 
 
@@ -31,13 +31,15 @@ def suggest_logs(path: Path) -> Suggestions:
         return {"path": (settings.path, advice + leftovers), "timezone": (None, _ZONE_NEEDED)}
     names = [reader.name for reader in readers]
     suggestions: Suggestions = {
-        "path": (settings.path, f"Recognised as {listing(names)}.{leftovers}"),
-        "format": (names[0] if len(names) == 1 else "auto", "The platform that wrote the logs."),
+        "path": (settings.path, f"The logs are in {settings.path.name}.{leftovers}"),
+        "format": (
+            names[0] if len(names) == 1 else "auto",
+            f"Their format is {listing(names)}.",
+        ),
+        "timezone": (None, _ZONE_NEEDED),
     }
     if zone := next((reader.timezone for reader in readers if reader.timezone), None):
-        suggestions["timezone"] = (zone, "Where this study took place.")
-    else:
-        suggestions["timezone"] = (None, _ZONE_NEEDED)
+        suggestions["timezone"] = (zone, f"This study took place in the time zone {zone}.")
     for reader in readers:
         suggestions |= {key: (None, comment) for key, comment in reader.advice.items()}
     return suggestions

@@ -107,5 +107,5 @@ COPENHAGEN = Reader(
     _claim,
     _read,
     timezone="Europe/Copenhagen",
-    advice={"start": "The date and hour of time 0. Until it is given, clock features are missing."},
+    advice={"start": "Clock features are missing until start gives the date and hour of time 0."},
 )
