@@ -24,10 +24,11 @@ import polars as pl  # noqa: E402
 from timing import arguments, print_table, timed  # noqa: E402
 
 from phonetrait.features.categories import shipped_catalogue  # noqa: E402
-from phonetrait.features.engine import compute, plan_features, unpack  # noqa: E402
+from phonetrait.features.engine import compute, plan_features  # noqa: E402
 from phonetrait.features.settings import FeatureSettings  # noqa: E402
 from phonetrait.ingest.settings import LogSettings  # noqa: E402
 from phonetrait.ingest.staging import load_batch, stage_logs  # noqa: E402
+from phonetrait.study.packing import unpack  # noqa: E402
 from phonetrait.synthetic.study import simulate  # noqa: E402
 
 # The task, its streams, its share of the people, and the relative tolerance of agreement.
@@ -50,7 +51,11 @@ def extract(path, **settings):
             logs = load_batch(staged, index)
             events += logs.counts["read"].sum()
             parts.append(compute(plan, logs)["features"])
-    return unpack(plan, pl.concat(parts)), events
+    return unpack(pl.concat(parts), plan.dictionary["feature"].to_list()), events
+
+
+def count_features(table):
+    return sum(column.null_count() < table.height for column in table.drop("person"))
 
 
 def simulated(work, people, days):
@@ -127,7 +132,7 @@ def main():
                 "Our s": seconds,
                 "Times faster": their_seconds / seconds,
                 "Peer features": their_features,
-                "Our features": ours.width - 1,
+                "Our features": count_features(ours),
                 "Values that agree": f"{agreeing} of {compared}" if compared else "none shared",
             }
         )
@@ -143,7 +148,11 @@ def main():
     for name, path, settings in studies:
         if path.exists():
             seconds, (ours, events) = timed(lambda p=path, s=settings: extract(p, **s))
-            size = {"People": ours.height, "Events": f"{events:,}", "Features": ours.width - 1}
+            size = {
+                "People": ours.height,
+                "Events": f"{events:,}",
+                "Features": count_features(ours),
+            }
             rows.append({"Study": name, **size, "Our s": seconds})
     print_table(rows)
     sys.exit(f"{disagreements} values disagree." if disagreements else 0)

@@ -7,7 +7,7 @@ import polars as pl
 
 from phonetrait.core.logs import AUDIT_SCHEMA, Logs
 from phonetrait.core.streams import HASH, STREAMS
-from phonetrait.features.engine import compute, plan_features, unpack
+from phonetrait.features.engine import compute, plan_features
 from phonetrait.features.settings import FeatureSettings
 
 METRES_A_DEGREE = 6_371_008.8 * math.pi / 180
@@ -114,12 +114,19 @@ def plan_for(logs, measures=(), **settings):
     )
 
 
+def by_name(plan, tables):
+    names = plan.dictionary["feature"].to_list()
+    return {
+        person: {n: None if math.isnan(x) else x for n, x in zip(names, values, strict=True)}
+        for person, values in tables["features"].iter_rows()
+    }
+
+
 def extract(logs, measures=(), **settings):
     """Return each person's features by name, and the audit as a dictionary."""
     plan = plan_for(logs, measures, **settings)
     tables = compute(plan, logs)
-    people = {row["person"]: row for row in unpack(plan, tables["features"]).iter_rows(named=True)}
-    return people, dict(tables["audit"].select("reason", "rows").iter_rows())
+    return by_name(plan, tables), dict(tables["audit"].select("reason", "rows").iter_rows())
 
 
 def features(settings=None, **streams):

@@ -14,6 +14,8 @@ from sklearn.metrics.pairwise import haversine_distances
 
 from phonetrait.features.episodes import geometry
 from phonetrait.features.episodes.places import dbscan
+from phonetrait.ingest.settings import LogSettings
+from phonetrait.ingest.staging import read_logs
 from tests.features.building import (
     METRES_A_DEGREE,
     at,
@@ -53,6 +55,17 @@ def test_what_a_logger_cannot_record_is_missing():
     assert found["call_count__total"] == 1
     assert found["call_count__missed__total"] is found["call_contacts__distinct"] is None
     assert found["flight_time__daily_mean"] is found["system_count__flight_on__daily_mean"] is None
+
+
+def test_numbers_hashed_differently_each_way_give_no_response_rate():
+    def chat(recipient):
+        received = [(f"6 {hour}:00", "incoming", "+1555") for hour in range(10)]
+        sent = [(f"6 {hour}:01", "outgoing", recipient) for hour in range(10)]
+        return features(texts=table("direction contact", *received, *sent))
+
+    names = ["text_response__rate", "text_response__daily_mean", "text_in_out_similarity__jaccard"]
+    assert [*map(chat("+1555").get, names)] == [1, 10, 1]
+    assert [*map(chat("555").__getitem__, names)] == [None, None, None]
 
 
 def test_a_long_log_without_unlocks_or_without_ends_cannot_record_them():
@@ -159,6 +172,15 @@ def test_a_trip_has_its_length_at_any_sampling_rate(fixes):
     assert features(locations=north(*trip))["distance__total"] == pytest.approx(10_000, rel=0.02)
 
 
+@pytest.mark.parametrize("wrong", [(0.0, 0.0), (58.1, 10.0)])
+def test_a_wild_fix_in_a_file_adds_nothing_to_a_trip(tmp_path, wrong):
+    trip = north(*zip(minutes(61), np.linspace(0, 10_000, 61), strict=True))
+    trip[30, "latitude"], trip[30, "longitude"] = wrong
+    trip.write_csv(tmp_path / "locations.csv")
+    logs = read_logs(LogSettings(path=tmp_path, timezone="Europe/Berlin"))
+    assert extract(logs)[0]["p"]["distance__total"] == pytest.approx(10_000)
+
+
 def test_a_flight_over_the_date_line_is_kept():
     fixes = table("latitude longitude", ("6 08:00", 0.0, 170.0), ("6 18:00", 0.0, -170.0))
     found = features(locations=fixes)
@@ -180,7 +202,7 @@ def test_jitter_is_not_travel():
 @pytest.mark.parametrize("times", [["6 10:00"], ["2023-05-06 10:00", "2024-05-06 10:00"]])
 def test_lone_fixes_say_nothing(times):
     people, audit = extract(make_logs(locations=north(*[(time, 0) for time in times])))
-    assert set(people["p"].values()) == {"p", None}
+    assert set(people["p"].values()) == {None}
     assert audit == {"fix with no other within 24 hours": len(times)}
 
 

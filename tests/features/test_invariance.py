@@ -96,7 +96,7 @@ def test_batch_size_and_other_people_change_nothing(plan, streams, together):
     assert_same_alone(plan, streams, together)
 
 
-@settings(max_examples=4)
+@settings(max_examples=6)
 @given(st.integers(0, 10_000), st.sampled_from([1, 2, 5, 30]))
 def test_nor_do_they_in_nearly_empty_logs(plan, seed, size):
     streams = random_streams(seed, size)

@@ -11,10 +11,10 @@ from phonetrait.core.streams import STREAMS
 from phonetrait.features import sets
 from phonetrait.features.categories import load_categories, shipped_catalogue
 from phonetrait.features.declaration import COMMUNICATION, Split, measure
-from phonetrait.features.engine import compute, full_dictionary, plan_features, unpack
+from phonetrait.features.engine import compute, full_dictionary, plan_features
 from phonetrait.features.settings import PRESETS, FeatureSettings
 from phonetrait.features.summaries import DAILY_MEAN, DISTINCT, MEAN
-from tests.features.building import extract, features, make_logs, plan_for, table
+from tests.features.building import by_name, extract, features, make_logs, plan_for, table
 
 CALLS = table("direction duration", ("6 10:00", "outgoing", 700), ("7 23:00", "incoming", 30))
 MODULE = '''
@@ -77,7 +77,7 @@ def test_an_app_outside_the_vocabulary_still_counts_overall():
     )
     plan = plan_features(FeatureSettings(), streams=["apps"], vocabulary=["unused"])
     tables = compute(plan, logs)
-    found = unpack(plan, tables["features"]).row(0, named=True)
+    found = by_name(plan, tables)["p"]
     assert (found["app_count__daily_mean"], found["app_count__app.unused__daily_mean"]) == (2, 0)
     assert tables["app_time"].rows() == [("p", "messaging", 5), ("p", "uncategorised", 7)]
 
@@ -140,7 +140,7 @@ def test_a_module_travels_with_the_plan_and_leaves_no_trace(tmp_path):
     changed = plan_for(logs, modules=[path], set="monsted2018")
     path.unlink()
     plan = pickle.loads(sent)
-    found = unpack(plan, compute(plan, logs)["features"]).row(0, named=True)
+    found = by_name(plan, compute(plan, logs))["p"]
     assert (found["long_calls__outgoing__total"], found["long_calls__night__total"]) == (1, 0)
     assert plan.fingerprint != changed.fingerprint
     assert "long_calls__total" not in names()
@@ -160,7 +160,7 @@ def test_a_measure_made_in_a_notebook_travels_too():
 
     logs = make_logs(calls=CALLS)
     plan = pickle.loads(pickle.dumps(plan_for(logs, [talk], include="talk*")))
-    assert unpack(plan, compute(plan, logs)["features"]).row(0) == ("p", 365, 365, 700, 350)
+    assert list(by_name(plan, compute(plan, logs))["p"].values()) == [365, 365, 700, 350]
 
 
 @pytest.mark.parametrize(

@@ -99,10 +99,12 @@ class Batch:
     def _observed_by(self, table: Derived) -> Indices:
         combine = np.union1d if table.observed == "any" else np.intersect1d
         codes: Indices = reduce(combine, map(self._observed, table.streams))
-        if table.observed == "rows" and len(codes):
-            slot = Days.from_codes(codes, self.size).slots(self.get(table.name))
-            return codes[np.bincount(slot + 1, minlength=len(codes) + 1)[1:] > 0]
-        return codes
+        if table.observed in ("all", "any") or not len(codes):
+            return codes
+        days, rows = Days.from_codes(codes, self.size), self.get(table.name)
+        if table.observed == "people":
+            return codes[np.isin(days.person, integers(rows["person"]))]
+        return codes[np.bincount(days.slots(rows) + 1, minlength=len(codes) + 1)[1:] > 0]
 
     def declared_unrecorded(self, streams: Sequence[str], what: str) -> Flags:
         """Flag people whose logger is known not to record a value or column."""

@@ -16,6 +16,7 @@ from phonetrait.features.windows import Window
 
 COMMUNICATION, APPS, MUSIC, MOBILITY, PHONE = CLASSES
 
+Observed: TypeAlias = Literal["all", "any", "rows", "people"]
 Rows: TypeAlias = Callable[..., pl.DataFrame | pl.LazyFrame]
 
 
@@ -168,15 +169,15 @@ class Derived:
     name: str
     function: Callable[..., pl.DataFrame]
     streams: tuple[str, ...]
-    observed: Literal["all", "any", "rows"]
+    observed: Observed
 
 
 def derived(
-    *streams: str, observed: Literal["all", "any", "rows"] = "all"
+    *streams: str, observed: Observed = "all"
 ) -> Callable[[Callable[..., pl.DataFrame]], Derived]:
     """Declare a shared table. Like a measure, its function names its inputs as parameters.
 
-    The table observes the days that `all` of its streams observe, or `any` of them, or only
-    those among the first on which it has `rows`.
+    The table observes the days that `all` of its streams observe, or `any` of them. Of the
+    former, `rows` keeps only days on which it has rows, and `people` only people who have rows.
     """
     return lambda function: Derived(function.__name__, function, streams, observed)

@@ -78,7 +78,7 @@ def compute(plan: Plan, logs: Logs) -> Tables:
     """Return `features`, `audit` and `app_time` (`person, category, seconds`) for these people.
 
     `features` is `person` and `values`, an array in the dictionary's order with NaN for missing.
-    That is much cheaper to store and stack than thousands of columns; `unpack` spreads it out.
+    That is much cheaper to store and stack than thousands of columns.
     """
     batch = Batch(logs, plan.settings, catalogue.TABLES, plan.categories)
     # The extra last row takes the features that nobody asked for.
@@ -89,21 +89,12 @@ def compute(plan: Plan, logs: Logs) -> Tables:
             _fill(matrix, measure, blocks, batch, days)
     values = pl.Series("values", np.ascontiguousarray(matrix[:-1].T))
     features = logs.people.select("person").with_columns(values)
-    app_time = time_by_category(batch)
+    app_time = time_by_category(batch)  # Before the audit is read, since it may add to it.
     return {
         "features": features,
         "audit": pl.concat(batch.audit).sort("person", "stream", "reason"),
         "app_time": app_time,
     }
-
-
-def unpack(plan: Plan, packed: pl.DataFrame) -> pl.DataFrame:
-    """Turn packed features into one column each, with missing values as null."""
-    names, people = plan.dictionary["feature"], packed.height
-    values = packed["values"].to_numpy().reshape(people, len(names))
-    stacked = pl.Series(values.T.ravel(), nan_to_null=True)
-    columns = (stacked.slice(i * people, people).alias(name) for i, name in enumerate(names))
-    return pl.DataFrame([packed["person"], *columns])
 
 
 def _observed_days(measure: Measure, batch: Batch) -> Days:

@@ -87,10 +87,29 @@ def _with_replies(events: pl.DataFrame) -> pl.DataFrame:
     ).filter(~OUTGOING)
 
 
-@derived("texts")
-def received_texts(texts: pl.DataFrame) -> pl.DataFrame:
+@derived("texts", observed="people")
+def matched_texts(texts: pl.DataFrame) -> pl.DataFrame:
+    """Texts of the people whose senders and recipients can be matched.
+
+    Some loggers hash a number with its country code when it comes in and without when it goes out.
+    That is taken to be so if there are ten texts each way, and under 5% of those sent go to a
+    contact who ever wrote.
+    """
+    sent, received = pl.col("sent"), pl.col("received")
+    by_contact = texts.drop_nulls("contact").group_by("person", "contact")
+    mismatched = (
+        by_contact.agg(sent=OUTGOING.sum(), received=(~OUTGOING).sum())
+        .group_by("person")
+        .agg(sent.sum(), received.sum(), matched=(sent * (received > 0)).sum())
+        .filter(sent >= 10, received >= 10, 20 * pl.col("matched") < sent)
+    )
+    return texts.join(mismatched, "person", "anti", maintain_order="left")
+
+
+@derived("texts", observed="people")
+def received_texts(matched_texts: pl.DataFrame) -> pl.DataFrame:
     """Incoming texts: the ms of `delay` until a reply, and whether each `is_last` before it."""
-    return _with_replies(texts)
+    return _with_replies(matched_texts)
 
 
 @derived("calls")
@@ -278,9 +297,9 @@ def call_in_out_similarity(calls: pl.DataFrame) -> pl.DataFrame:
 
 
 @measure(COMMUNICATION, unit="share", summaries=(JACCARD,), needs="contact")
-def text_in_out_similarity(texts: pl.DataFrame) -> pl.DataFrame:
+def text_in_out_similarity(matched_texts: pl.DataFrame) -> pl.DataFrame:
     """Similarity of the contacts who texted and those who were texted."""
-    return jaccard(texts, "contact", OUTGOING)
+    return jaccard(matched_texts, "contact", OUTGOING)
 
 
 @measure(COMMUNICATION, unit="share", summaries=(JACCARD,), needs="contact")

@@ -56,10 +56,12 @@ def _spread(
     if fixes.is_empty():
         return fixes.select("person", "local", value=pl.col("x"))
     days = integers(fixes.select(day).to_series())
-    _, first, group = np.unique(day_codes(integers(fixes["person"]), days), True, True)
+    _, first, group = np.unique(
+        day_codes(integers(fixes["person"]), days), return_index=True, return_inverse=True
+    )
     order = np.argsort(group, kind="stable")
     value = of(geometry.points_of(fixes)[order], group[order])
-    return fixes["person",][first].with_columns(local=days[first] * DAY, value=value)
+    return fixes.select("person")[first].with_columns(local=days[first] * DAY, value=value)
 
 
 def _corners(fixes: pl.DataFrame) -> pl.DataFrame:
@@ -284,7 +286,9 @@ def elevation_change(thinned: pl.DataFrame) -> pl.DataFrame:
     Between the mean altitudes of successive waypoints of the thinned track.
     """
     fixes = thinned.drop_nulls("altitude").with_columns(follows=FOLLOWS)
-    _, first, group = np.unique(fixes["waypoint"].to_numpy(), True, True)
+    _, first, group = np.unique(
+        fixes["waypoint"].to_numpy(), return_index=True, return_inverse=True
+    )
     height = geometry.means_by(group, fixes["altitude"].to_numpy())
     rise = pl.Series(height).diff()
     way = pl.when(rise > 0).then(pl.lit("up")).otherwise(pl.lit("down"))

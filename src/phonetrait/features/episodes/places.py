@@ -10,6 +10,7 @@ from phonetrait.features.days import integers
 from phonetrait.features.declaration import derived
 from phonetrait.features.episodes.geometry import (
     EARTH_METRES,
+    XYZ,
     centres,
     metres_between,
     points_of,
@@ -24,12 +25,15 @@ NOISE = -1
 @derived("locations", observed="rows")
 def stays(thinned: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     """The thinned track with the `place` of each stationary fix; null while moving or in noise."""
-    stationary = thinned["stationary"].to_numpy()
-    waypoint = thinned["waypoint"].to_numpy()[stationary]
-    # Fixes of one waypoint share a position, so they enter DBSCAN as one weighted point.
-    _, first, which, weight = np.unique(waypoint, True, True, True)
-    spots = thinned.filter(stationary)[first]
-    settings = batch.settings
+    settings, stationary = batch.settings, thinned["stationary"].to_numpy()
+    # Fixes within one small cube enter DBSCAN as one weighted point. That bounds the number of
+    # neighbours, so time stays linear however often a place is visited.
+    cube = (pl.col(*XYZ) * (10 * EARTH_METRES / settings.place_metres)).floor().cast(pl.Int64)
+    fixes = thinned.select("person", *XYZ).filter(stationary)
+    cubes = fixes.with_columns(cube).with_row_index("row")
+    first_in_cube = integers(cubes.select(pl.col("row").min().over("person", *XYZ)).to_series())
+    first, which, weight = np.unique(first_in_cube, return_inverse=True, return_counts=True)
+    spots = fixes[first]
     labels = dbscan(
         points_of(spots), batch.starts(spots), weight, settings.place_metres, settings.place_fixes
     )
