@@ -4,10 +4,11 @@ import datetime as dt
 
 import polars as pl
 
-from phonetrait.features.engine import compute, plan_features, unpack
+from phonetrait.features.engine import compute, plan_features
 from phonetrait.features.settings import FeatureSettings
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.staging import read_logs
+from phonetrait.study.packing import unpack
 
 NOON = int(dt.datetime(2024, 5, 1, 10, tzinfo=dt.UTC).timestamp() * 1000)
 """Noon in Berlin."""
@@ -37,5 +38,5 @@ def audit(logs, stream):
 def features(logs, *patterns):
     """Return each person's features by name."""
     plan = plan_features(FeatureSettings(include=patterns), streams=tuple(logs.streams), apps=None)
-    values = unpack(plan, compute(plan, logs)["features"])
+    values = unpack(compute(plan, logs)["features"], plan.dictionary["feature"].to_list())
     return {row.pop("person"): row for row in values.iter_rows(named=True)}

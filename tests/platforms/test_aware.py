@@ -130,6 +130,14 @@ def test_broken_json_is_named_by_its_line(tmp_path):
         read(tmp_path)
 
 
+@pytest.mark.parametrize("name", ["messages.csv", "phone_calls_raw.csv", "communication.db"])
+def test_a_damaged_table_is_refused_and_not_passed_over(tmp_path, name):
+    export(tmp_path, screen=[(0, "d", 1)])
+    (tmp_path / name).write_bytes(b"\x01" + random.Random(0).randbytes(5000))
+    with pytest.raises(InputError, match=name):
+        read(tmp_path)
+
+
 def test_names_in_mixed_encodings_do_no_harm(tmp_path):
     export(tmp_path, applications_foreground=[(0, "d", "a", "Ĺ😀ŝ", 0), (9, "d", "b", "X", 0)])
     path = tmp_path / "applications_foreground.csv"

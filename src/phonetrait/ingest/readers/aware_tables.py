@@ -142,14 +142,22 @@ def _with_json_keys(columns: frozenset[str], rows: Iterable[Chunk]) -> frozenset
     return columns
 
 
+def _is_named_like_a_table(file: LogFile) -> bool:
+    """Such a file must not pass as unused if it is damaged. An empty table may be dumped empty."""
+    name = file.stem.lower().removeprefix("phone_").removesuffix("_raw")
+    return name in (*SENSORS, "communication", "applications") and bool(file.head(1).strip())
+
+
 def _file_sensor(file: LogFile) -> str | None:
     readable = _rewritten(file, _with_any_text)
     columns = header(readable, _COLUMNS)
+    if not columns and file.suffix in TEXT_SUFFIXES and _is_named_like_a_table(file):
+        next(read_chunks([readable]), None)  # Says what is wrong with it.
     return _sensor(file.name, _with_json_keys(columns, read_chunks([readable], expect=_COLUMNS)))
 
 
 def _database_sensors(file: LogFile) -> list[tuple[str, str]]:
-    if not file.head(16).startswith(b"SQLite format 3"):
+    if not (file.head(16).startswith(b"SQLite format 3") or _is_named_like_a_table(file)):
         return []
     found = []
     with open_sqlite(file) as database:

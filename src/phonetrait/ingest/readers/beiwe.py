@@ -14,7 +14,9 @@ from phonetrait.ingest.readers.rewriting import RewrittenFile
 from phonetrait.ingest.readers.scans import scans_from_bursts
 from phonetrait.ingest.settings import ColumnMap
 
-_HOUR_FILE = re.compile(r"(?:^|/)(\w+)/\d{4}-\d\d-\d\d[ _T]\d\d[_:]\d\d[^/]*\.csv(?:\.zst|\.gz)?$")
+_HOUR_FILE = re.compile(
+    r"(?:^|/)(\w+)/\d{4}-\d\d-\d\d[ _T]\d\d[_:]\d\d[^/]*\.(?i:csv)(?:\.zst|\.gz)?$"
+)
 _NUMBERS = ("timestamp", "latitude", "longitude", "altitude", "accuracy", "rssi", "level")
 _EXPECT = (*_NUMBERS, "UTC time", "date", "event", "hashed phone number")
 _PERSON = "(person)"
@@ -133,9 +135,7 @@ def _android(people: pl.Series, intake: Intake) -> None:
 
 def _iphones(locks: Chunk, intake: Intake) -> None:
     """Whoever changes to an iPhone logs no calls or texts from then on."""
-    times = pl.DataFrame(
-        {"person": locks.frame[_PERSON], "time": to_numbers(locks, "timestamp")}
-    )
+    times = pl.DataFrame({"person": locks.frame[_PERSON], "time": to_numbers(locks, "timestamp")})
     spans = times.drop_nulls().group_by("person").agg(first=pl.min("time"), last=pl.max("time"))
     intake.facts(spans.select("person", os=pl.lit("ios")))
     intake.unrecorded(spans["person"], "screen", _ANDROID_SCREEN.values())

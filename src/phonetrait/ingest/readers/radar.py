@@ -28,7 +28,7 @@ _TOPICS = (
 )
 _TOPIC_FILE = re.compile(
     rf"(?:^|/)(?:android_phone_({'|'.join(_TOPICS)})|application_(time_zone))"
-    r"(?:/.+)?\.csv(?:\.gz|\.zst|\.zip/.*)?$"
+    r"(?:/.+)?\.(?i:csv)(?:\.gz|\.zst)?$"
 )
 _USER = "key.userId"
 _NUMBERS = tuple(
