@@ -222,6 +222,13 @@ def test_spotify():
     ]
 
 
+def test_both_kinds_of_spotify_history_count_a_play_once():
+    files = SAMPLES["spotify"]
+    logs = read(files | {"bob/StreamingHistory0.json": files["ann/MyData/StreamingHistory0.json"]})
+    assert comparable(logs) == comparable(read(files))
+    assert audited(logs)["also in the extended history"] == 1
+
+
 def test_suggestions(tmp_path):
     proposed = suggest_logs(write(tmp_path / "a", SAMPLES["studentlife"]))
     assert proposed["timezone"][0] == "America/New_York"

@@ -101,9 +101,8 @@ class Batch:
 
     def _with_positions(self, stream: str, rows: pl.DataFrame) -> pl.DataFrame:
         """Undo `_with_text`, and give back their types to the columns that a rebuild touched."""
-        rows = rows.cast(
-            pl.Schema({"person": pl.UInt32, "time": pl.Int64, **STREAMS[stream].columns})
-        )
+        types = {"person": pl.UInt32(), "time": pl.Int64(), **STREAMS[stream].columns}
+        rows = rows.cast(pl.Schema(types))
         positions = pl.int_range(len(self.words), dtype=pl.UInt32, eager=True)
         return rows.with_columns(
             pl.col(name).replace_strict(self.words, positions, default=None, return_dtype=pl.UInt32)

@@ -83,9 +83,7 @@ def _observe(
     person: int, active: Mapping[str, Sequence[Integers]], clocks: Clocks, ledger: Ledger
 ) -> Observation:
     def local_days(span: tuple[int, int]) -> tuple[int, int]:
-        times = np.array(span, np.int64)
-        first, last = (times + clocks.ahead(keys(np.full(2, person), times))) // DAY
-        return int(first), int(last)
+        return clocks.day(person, span[0]), clocks.day(person, span[1])
 
     one = ledger.people[person]
     seen = observe(

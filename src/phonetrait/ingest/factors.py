@@ -13,7 +13,7 @@ def factorize(text: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def factorize_column(table: Table, column: str) -> tuple[pl.Series, pl.Series]:
-    """Factorize a column of any type as trimmed, composed text. Blank text is a null among the values."""
+    """Factorize any column as trimmed, composed text. Blank text is a null among the values."""
     cells = table.frame[column]
     codes, values = factorize(cells if cells.dtype == pl.String else table.text(column))
     return codes, values.str.strip_chars().str.normalize().replace("", None)

@@ -200,7 +200,7 @@ class Intake:
         return instant(start, self.timezone)
 
     def _completed(self, stream: str, form: ColumnMap) -> ColumnMap:
-        """Point the map at its fixed values, and add the user's codes and unit to a reader's own."""
+        """Point the map at its fixed values, and add the user's codes and unit to a reader's."""
         own = self.source.maps.get(stream, _NO_MAP)
         return form.model_copy(
             update={

@@ -1,9 +1,10 @@
 """Wall clocks: how far each person's is ahead of UTC, through travel and clock changes."""
 
 import datetime as dt
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Self, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -151,6 +152,15 @@ class Clocks:
             for step in _timeline(own, int(begin) - margin, int(end) + margin)
         ]
         return cls(*np.array(steps, dtype=np.int64).reshape(-1, 3).T)
+
+    @cached_property
+    def _steps(self) -> list[int]:
+        return list(keys(self.person, self.time).tolist())
+
+    def day(self, person: int, time: int) -> int:
+        """Return the day, counted from 1970, that one person's clock shows at an instant."""
+        step = bisect_right(self._steps, (person << TIME_BITS) + time) - 1
+        return (time + int(self.offset[step])) // DAY
 
     def ahead(self, sorted_keys: Integers) -> Integers:
         """Return the offset of each event."""

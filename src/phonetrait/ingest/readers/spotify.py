@@ -93,26 +93,31 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
+def _is_short(file: LogFile) -> bool:
+    return file.stem.startswith("StreamingHistory")
+
+
 def _read(files: Sequence[LogFile], intake: Intake) -> None:
-    for file in files:
-        if not _is_history(file):
-            for chunk in read_chunks([file], expect=AUDIO_ATTRIBUTES):
-                intake.tables.add_audio(chunk)
-            continue
-        plays = _plays(file)
+    tables = [file for file in files if not _is_history(file)]
+    for chunk in read_chunks(tables, expect=AUDIO_ATTRIBUTES):
+        intake.tables.add_audio(chunk)
+    # The short history repeats the extended one to the minute, so its plays are no exact copies.
+    extended_until: dict[str, int] = {}
+    for file in sorted(filter(_is_history, files), key=_is_short):
+        plays, person = _plays(file), _person(file, intake)
         played = to_numbers(plays, "msPlayed")
         # Spotify stamps the end of a play, in UTC.
         ends = parse_times(plays, "endTime", ColumnMap(utc=True), "auto")["time"]
-        intake.events(
-            "music",
-            plays.with_columns(time=ends - played.fill_null(0)),
-            _FORM,
-            person=plays.by_file([_person(file, intake)]),
-            aside={
-                "no song (a podcast or the like)": pl.col("trackName").is_null(),
-                "not played": played == 0,
-            },
-        )
+        aside: dict[str, pl.Expr | pl.Series] = {
+            "no song (a podcast or the like)": pl.col("trackName").is_null(),
+            "not played": played == 0,
+        }
+        if not _is_short(file):
+            extended_until[person] = max([extended_until.get(person, 0), *ends.drop_nulls()])
+        elif person in extended_until:
+            aside["also in the extended history"] = ends <= extended_until[person]
+        starts = plays.with_columns(time=ends - played.fill_null(0))
+        intake.events("music", starts, _FORM, person=plays.by_file([person]), aside=aside)
 
 
 SPOTIFY = Reader("spotify", _claim, _read)
