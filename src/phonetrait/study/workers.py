@@ -1,5 +1,6 @@
 """Running tasks on this machine's cores, or wherever the settings say."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -53,6 +54,8 @@ class LocalPool:
         # max_nbytes: arrays go through pipes, as mapped files would leave personal data in /tmp.
         with joblib.parallel_config(**place, max_nbytes=None):
             parallel = joblib.Parallel(self._jobs or -1, return_as="generator", batch_size=1)
+        # joblib warns when an error elsewhere leaves results unread; that error says enough.
+        warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning, "joblib")
         try:
             yield from parallel(joblib.delayed(work)(shared, task) for task in tasks)
         except BrokenProcessPool as error:

@@ -183,6 +183,12 @@ def _from_logs(space: Workspace, trained: _Trained) -> NewPeople:
 def _from_table(source: Source, trained: _Trained, forgotten: Forgotten) -> NewPeople:
     features = load_features(as_source(source), trained.dataset.dictionary, exclude=forgotten)
     names = features.dictionary["feature"]
+    wanted = trained.dataset.dictionary["feature"]
+    if absent := wanted.filter(~wanted.is_in(names.to_list())).to_list():
+        raise InputError(
+            f"The table lacks predictors of the study: {listing(absent, most=5)}. Add them, as "
+            "empty columns if they are unknown, or give `predict` the new people's logs."
+        )
     values = features.values.select(names.to_list()).to_numpy()
     return NewPeople(
         features.values["person"].to_list(), _aligned(values, names, trained.dataset), {}
