@@ -39,7 +39,10 @@ _STATISTICS = [
     ),
 ]
 _TOPICS = {"explain": "Interpretation", "projections": "Other item combinations"}
-_ENDS = "Low and high are means of the five most extreme people, so nobody's own value shows."
+_ENDS = (
+    "Low and high are means of the five most extreme people. Statistics that could reveal an "
+    "unusual person's value are withheld."
+)
 
 
 def descriptives(findings: Findings) -> Iterator[Block]:
