@@ -65,7 +65,7 @@ def calibration(model, test, people, r, correlation, studies):
     }
 
 
-def phonestudy(folder, model, night_features):
+def phonestudy(folder, model, settings):
     table = pl.read_csv(folder / "phonestudy.csv.gz", infer_schema_length=None, null_values="NA")
     dictionary, targets = pl.read_csv(folder / "dictionary.csv"), table.columns[-35:]
     x = table.select(dictionary["feature"].to_list()).cast(pl.Float64).to_numpy()
@@ -74,15 +74,18 @@ def phonestudy(folder, model, night_features):
     models = ModelSettings(models=(model,))
     performance = evaluate(dataset, models)["performance"]
     start = time.process_time()
-    tables = explain(dataset, performance, models, ExplainSettings(night_features=night_features))
+    tables = explain(dataset, performance, models, settings)
     print(f"PhoneStudy with {model}: {time.process_time() - start:.0f} CPU seconds\n")
+    domains = pl.col("target").is_in(["O", "C", "E"])
     for shown in (
         tables["class_effects"].drop("model", "mixed_low", "mixed_high"),
-        tables["top_features"].filter(target="E").select("feature", "importance", "low", "high"),
-        tables["class_importance"].filter(pl.col("target").is_in(["O", "C", "E"])),
+        tables["top_features"].filter(domains).select("target", "feature", "importance"),
+        tables["class_importance"]
+        .group_by("class", maintain_order=True)
+        .agg(pl.col("unique", "combined").mean(), (pl.col("^p_.*_holm$") <= 0.05).sum()),
+        tables["class_search"].filter(domains, pl.col("share") > 0.5),
     ):
         print_table(shown.to_dicts())
-    return tables
 
 
 def main():
@@ -90,9 +93,11 @@ def main():
     parser.add_argument("--studies", type=int, default=40, help="simulated studies a row")
     parser.add_argument("--phonestudy", metavar="MODEL", help="explain PhoneStudy instead")
     parser.add_argument("--night-features", default="both", choices=["both", "apart"])
+    parser.add_argument("--repeats", type=int, help="repeats for PhoneStudy")
     options = parser.parse_args()
     if options.phonestudy:
-        phonestudy(options.data / "phonestudy", options.phonestudy, options.night_features)
+        settings = ExplainSettings(night_features=options.night_features, repeats=options.repeats)
+        phonestudy(options.data / "phonestudy", options.phonestudy, settings)
         return
     many, few = options.studies, max(1, options.studies // 4)
     rows = [
