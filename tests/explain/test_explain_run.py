@@ -207,7 +207,7 @@ def test_models_and_targets_are_chosen_by_verdict_or_by_name():
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"targets": "E11"}, 'Did you mean "E1"'), ({"models": "forest"}, "Expected ridge or net")],
+    [({"targets": "E11"}, 'Did you mean "E1"'), ({"models": "forest"}, "It has ridge and net")],
 )
 def test_unknown_names_are_refused(settings, message):
     with pytest.raises(InputError, match=message):

@@ -1,12 +1,12 @@
 """Decide which models are explained, and say why the others are not."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
 import polars as pl
 
 from phonetrait.analyses.explain.settings import ExplainSettings
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import listing
+from phonetrait.core.names import select
 from phonetrait.models.settings import BASELINE, ModelSettings
 
 _MOST_NAMED = 40
@@ -23,7 +23,7 @@ def choose(
     evaluated = scored["model"].unique(maintain_order=True).to_list()
     notes = []
     if settings.models:
-        models = _matching(settings.models, evaluated, "an evaluated model")
+        models = select(settings.models, evaluated, "model", "the evaluation")
     else:
         models = [model_settings.primary] if model_settings.primary else evaluated
         if others := [model for model in evaluated if model not in models]:
@@ -31,7 +31,7 @@ def choose(
                 f"Only the primary model, {models[0]}, is explained. To explain {listing(others)} "
                 "too, list the models under [explain]."
             )
-    asked = _matching(settings.targets, targets, "a target of this study")
+    asked = select(settings.targets, targets, "target", "the evaluation")
     # A model beside the primary one has no verdict of its own, and follows the primary's.
     beat = scored.filter(
         pl.col("significant").fill_null(pl.col("significant").any().over("target"))
@@ -51,19 +51,3 @@ def choose(
                 "Name them as targets of explain to see them anyway."
             )
     return chosen, notes
-
-
-def _matching(patterns: Sequence[str], known: Sequence[str], kind: str) -> list[str]:
-    found: set[str] = set()
-    for pattern in patterns:
-        if pattern in known:
-            found.add(pattern)
-            continue
-        matches = [name for name in known if fnmatchcase(name, pattern)] or [
-            name for name in known if fnmatchcase(name.lower(), pattern.lower())
-        ]
-        if not matches:
-            hint = suggestion(pattern, known) or f" Expected {listing(known, last='or')}."
-            raise InputError(f'Cannot explain "{pattern}": it is not {kind}.{hint}')
-        found.update(matches)
-    return [name for name in known if name in found]
