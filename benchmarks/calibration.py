@@ -4,11 +4,15 @@ Every study has five traits and 100 features. r is the population correlation of
 signal: a ceiling, which a model that has to find the signal does not reach.
 """
 
+import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 from timing import arguments, print_table
 
+from phonetrait.core.work import SERIAL
+from phonetrait.models.design import Design
 from phonetrait.models.evaluation import evaluate
+from phonetrait.models.permutation import permutation_p
 from phonetrait.models.settings import BASELINE, ModelSettings
 from phonetrait.models.significance import holm
 from phonetrait.synthetic.table import Effect, simulate_table
@@ -57,6 +61,23 @@ def power(people, count, settings):
     ]
 
 
+def level(count):
+    """Measure the permutation test's level closely: 20 null traits a study, and 99 shuffles."""
+    settings = ModelSettings(repeats=1, permutations=99, alpha=0.5)
+    effects = {f"trait {number}": Effect(0) for number in range(20)}
+    p = []
+    for seed in range(100_000, 100_000 + count):
+        design = Design(simulate_table(600, 100, effects, seed=seed).dataset, settings, seed=seed)
+        p.append(permutation_p(design, "ridge", SERIAL))
+    fives = np.reshape(p, (-1, 5))
+    return {
+        "null traits": fives.size,
+        "p ≤ .01": f"{(fives <= 0.01).mean():.2%}",
+        "p ≤ .05": f"{(fives <= 0.05).mean():.2%}",
+        "sets of five with a finding": f"{(fives <= 0.01).any(axis=1).mean():.1%}",
+    }
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--studies", type=int, default=30, help="of each kind; the docs use more")
@@ -64,11 +85,15 @@ def main():
     parser.add_argument("--repeats", type=int, default=10, help="of the 10 folds")
     parser.add_argument("--trees", type=int, default=500)
     parser.add_argument("--null", type=int, help="run only null studies of this many people")
+    parser.add_argument("--level", action="store_true", help="only check the permutation p-values")
     options = parser.parse_args()
     settings = ModelSettings(
         models=options.model, repeats=options.repeats, forest={"trees": options.trees}
     )
     with threadpool_limits(1):
+        if options.level:
+            print_table([level(options.studies)])
+            return
         sizes = [options.null] if options.null else SIZES
         print_table([row for n in sizes for row in false_positives(n, options.studies, settings)])
         if not options.null:
