@@ -68,13 +68,22 @@ def test_numbers_hashed_differently_each_way_give_no_response_rate():
     assert [*map(chat("555").__getitem__, names)] == [None, None, None]
 
 
-def test_a_long_log_without_unlocks_or_without_ends_cannot_record_them():
-    flashes = [(f"6 {hour}:0{i}", s) for hour in range(12) for i, s in enumerate(["on", "off"])]
+def test_a_log_without_unlocks_or_without_ends_cannot_record_them():
+    flashes = [(f"6 {hour}:0{i}", s) for hour in range(6, 9) for i, s in enumerate(["on", "off"])]
     found = features(screen=table("state", *flashes))
-    assert (found["screen_time__total"], found["use_count__daily_mean"]) == (720, 12)
+    assert (found["screen_time__total"], found["use_count__daily_mean"]) == (180, 3)
     assert found["unlock_count__total"] is found["check_count__daily_mean"] is None
     found = features(screen=table("state", *[(time, "unlock") for time, _ in flashes]))
-    assert (found["unlock_count__total"], found["screen_time__total"]) == (24, None)
+    assert (found["unlock_count__total"], found["screen_time__total"]) == (6, None)
+
+
+def test_a_total_of_nothing_but_unknown_values_is_missing():
+    calls = [("6 10:00", "outgoing", None), ("6 11:00", "missed", 0.0)]
+    assert features(calls=table("direction duration", *calls))["call_duration__total"] is None
+    found = features(calls=table("direction duration", *calls, ("6 12:00", "incoming", 77.0)))
+    assert found["call_duration__total"] == found["call_duration__incoming__daily_mean"] == 77
+    assert found["call_duration__outgoing__total"] is None
+    assert found["call_duration__night__total"] == 0
 
 
 def test_an_unpaired_unlock_counts_but_has_no_time():
@@ -197,6 +206,15 @@ def test_jitter_is_not_travel():
     found = features(locations=fixes)
     assert (found["places__distinct"], found["places__entropy"]) == (1, 0)
     assert found["distance__total"] == found["gyration__value"] == found["daily_circle__mean"] == 0
+
+
+@pytest.mark.parametrize(
+    ("step", "accuracy", "metres"), [(20, 5.0, 500), (1, 5.0, 0), (20, 40.0, 0), (20, None, 0)]
+)
+def test_one_precise_fix_nearby_is_a_visit_if_there_was_time(step, accuracy, metres):
+    fixes = north(*zip(minutes(5, step), [0, 0, 250, 0, 0], strict=True))
+    found = features(locations=fixes.with_columns(accuracy=accuracy))
+    assert found["distance__total"] == pytest.approx(metres)
 
 
 @pytest.mark.parametrize("times", [["6 10:00"], ["2023-05-06 10:00", "2024-05-06 10:00"]])

@@ -22,9 +22,6 @@ Flags: TypeAlias = NDArray[np.bool_]
 CONTEXT = ("people", "settings", "batch")
 """What a measure may ask for besides streams and derived tables."""
 
-ROWS_TO_TELL = 20
-"""A log this long that never holds a needed value, such as `unlock`, cannot record it."""
-
 
 class Batch:
     """Hands measures their inputs, building each derived table once."""
@@ -130,11 +127,8 @@ class Batch:
     def lacks(self, stream: str, what: str) -> Flags:
         """Flag people whose logger is known or seen not to record a column or value."""
         flags = self.declared_unrecorded([stream], what)
-        if what in STREAMS[stream].columns:
+        if evidence_of(stream, what) is not None:
             flags |= self.never_logs(stream, what)
-        elif evidence_of(stream, what) is not None:
-            enough = np.diff(self.starts(self.get(stream))) >= ROWS_TO_TELL
-            flags |= enough & self.never_logs(stream, what)
         return flags
 
     def set_aside(self, stream: str, reason: str, people: pl.Series) -> None:

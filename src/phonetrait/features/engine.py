@@ -13,7 +13,7 @@ from phonetrait.core.logs import Logs
 from phonetrait.core.streams import STREAMS
 from phonetrait.core.work import Tables
 from phonetrait.features import catalogue
-from phonetrait.features.batch import Batch
+from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.behaviours.apps import time_by_category
 from phonetrait.features.categories import load_categories
 from phonetrait.features.cells import Cells, Events
@@ -114,8 +114,9 @@ def _fill(matrix: Floats, measure: Measure, blocks: list[Block], batch: Batch, d
             unknown |= batch.lacks(stream, what)
     if unknown.all():
         return
-    events = Events(_rows(measure, blocks, batch), measure.key, days, batch.night)
-    summariser = _Summariser(events, measure, batch.size)
+    rows, blank = _rows(measure, blocks, batch)
+    summariser = _Summariser(rows, measure, batch, days)
+    blanks = _Summariser(blank, measure, batch, days) if measure.needs and blank.height else None
     for variants, its_blocks in groupby(blocks, lambda block: block.variants):
         unrecorded = np.zeros((batch.size, len(variants.values)), np.bool_)
         if variants.column and batch.logs.unrecorded.height:
@@ -128,14 +129,16 @@ def _fill(matrix: Floats, measure: Measure, blocks: list[Block], batch: Batch, d
                 np.nan
             )
             values[unrecorded] = np.nan
+            if blanks:  # A total of nothing but unknown values is not 0.
+                values[blanks.has_rows(block) & ~summariser.has_rows(block)] = np.nan
             if block.level in (Level.DAYS, Level.KEYS_A_DAY):
                 spread = [s.parameter in (Statistic.SD, Statistic.QN) for s in block.summaries]
                 values[day_count == 1] += np.where(spread, np.nan, 0)
             matrix[block.columns.ravel()] = values.reshape(batch.size, -1).T
 
 
-def _rows(measure: Measure, blocks: list[Block], batch: Batch) -> pl.DataFrame:
-    """Run a measure, and keep the rows and columns that its features can use."""
+def _rows(measure: Measure, blocks: list[Block], batch: Batch) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Run a measure, and return the rows that its features can use and those of unknown value."""
     try:
         rows = batch.call(measure.function)
         rows = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
@@ -145,7 +148,10 @@ def _rows(measure: Measure, blocks: list[Block], batch: Batch) -> pl.DataFrame:
             raise
         failure = catalogue.describe_failure(error, measure.function.__code__.co_filename)
         raise InputError(f"Measure {measure.name} failed. {failure}") from error
-    return batch.clocks.cut(rows, batch.night) if measure.spans else rows
+    blank = pl.DataFrame()
+    if "value" in rows.columns and not (known := np.isfinite(rows["value"].to_numpy())).all():
+        rows, blank = rows.filter(known), rows.filter(~known).drop("value")
+    return batch.clocks.cut(rows, batch.night) if measure.spans else rows, blank
 
 
 def _usable(rows: object, measure: Measure, blocks: list[Block], batch: Batch) -> pl.DataFrame:
@@ -169,16 +175,16 @@ def _usable(rows: object, measure: Measure, blocks: list[Block], batch: Batch) -
             rows = rows.with_columns(in_units(pl.col("value").dt.total_milliseconds(), SECOND))
         if rows["value"].dtype != pl.Float64:
             rows = rows.cast({"value": pl.Float64})
-        if not (finite := np.isfinite(rows["value"].to_numpy())).all():
-            rows = rows.filter(finite)
+        filled.remove("value")
     return rows.drop_nulls(filled) if any(rows[name].has_nulls() for name in filled) else rows
 
 
 class _Summariser:
     """Summarises the blocks of one measure, grouping its rows once for each split."""
 
-    def __init__(self, events: Events, measure: Measure, people: int) -> None:
-        self._events, self._measure, self._people = events, measure, people
+    def __init__(self, rows: pl.DataFrame, measure: Measure, batch: Batch, days: Days) -> None:
+        self._events = Events(rows, measure.key, days, batch.night)
+        self._measure, self._people = measure, batch.size
         self._cells: dict[tuple[Variants, bool], Cells] = {}
 
     def values(self, block: Block) -> Floats:
@@ -188,6 +194,11 @@ class _Summariser:
             return self._summarise(block.variants, block.level, block.window, parameters)
         whole = self._total(Variants(), block.window if block.variants.column else ALWAYS)
         return self._total(block.variants, block.window) / np.where(whole == 0, np.nan, whole)
+
+    def has_rows(self, block: Block) -> Flags:
+        """Return people x variants."""
+        counts = self._summarise(block.variants, Level.ROWS, block.window, [Statistic.COUNT])
+        return counts[:, :, 0] > 0
 
     def _total(self, variants: Variants, window: Window) -> Floats:
         return self._summarise(variants, Level.ROWS, window, [Statistic.SUM])

@@ -35,15 +35,19 @@ from phonetrait.features.windows import (
     is_night,
 )
 
+NIGHT_AND_WEEK = (NIGHT, *WEEK_PARTS)
+"""A mean by day is the overall mean less the night's: a thousand columns that would add nothing."""
+
 
 @measure(
     APPS,
     windows=ALL_PARTS,
     summaries=(*DAILY, SHARE, IRREGULARITY),
     also=[
-        Grid((DAILY_MEAN, DAILY_SD), ALL_PARTS, by="category"),
+        Grid((DAILY_MEAN,), NIGHT_AND_WEEK, by="category"),
+        Grid((DAILY_SD,), ALL_PARTS, by="category"),
         Grid((SHARE, ACTIVE_DAYS, IRREGULARITY), by="category", overall=False),
-        Grid((DAILY_MEAN,), ALL_PARTS, by="app"),
+        Grid((DAILY_MEAN,), NIGHT_AND_WEEK, by="app"),
         Grid((DAILY_SD, SHARE, ACTIVE_DAYS, IRREGULARITY), by="app", overall=False),
     ],
 )
@@ -81,7 +85,7 @@ def app_categories(app_starts: pl.DataFrame) -> pl.DataFrame:
     windows=ALL_PARTS,
     summaries=(*DAILY, SHARE),
     also=[
-        Grid((DAILY_MEAN,), ALL_PARTS, by="category"),
+        Grid((DAILY_MEAN,), NIGHT_AND_WEEK, by="category"),
         Grid((DAILY_SD, SHARE, ENTROPY), by="category"),
         Grid((DAILY_MEAN,), (NIGHT, WEEKEND), by="app"),
         Grid((DAILY_SD, SHARE), by="app"),

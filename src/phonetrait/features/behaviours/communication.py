@@ -138,8 +138,8 @@ def call_count(calls: pl.DataFrame) -> pl.DataFrame:
 )
 def call_duration(calls: pl.DataFrame) -> pl.DataFrame:
     """Talk time of calls longer than 0 s."""
-    answered = calls.filter(pl.col("duration") > 0, pl.col("direction") != "missed")
-    return answered.with_columns(value="duration")
+    talked = (pl.col("duration") > 0).fill_null(True) & (pl.col("direction") != "missed")
+    return calls.filter(talked).with_columns(value="duration")
 
 
 @measure(COMMUNICATION, windows=ALL_PARTS, summaries=(*DAILY, IRREGULARITY, AUTOCORRELATION))

@@ -100,7 +100,7 @@ def charge_count(charges: pl.DataFrame) -> pl.DataFrame:
 )
 def charge_time(charges: pl.DataFrame) -> pl.DataFrame:
     """Time plugged in."""
-    return charges.with_columns(value="duration")
+    return charges.filter("active").with_columns(value="duration")
 
 
 @measure(PHONE, unit="s", summaries=LENGTHS)

@@ -16,10 +16,12 @@ from phonetrait.features.episodes.geometry import (
     squared_chord,
     unit_vectors,
 )
-from phonetrait.features.windows import DAY, HOUR, SECOND, TIME, in_units
+from phonetrait.features.windows import DAY, HOUR, MINUTE, SECOND, TIME, in_units
 
 LONGEST_STAY = HOUR
 """One fix vouches for at most this much time."""
+
+SHORTEST_VISIT = 5 * MINUTE
 
 PERSON = pl.col("person")
 FOLLOWS = ((PERSON.shift() == PERSON) & (TIME.diff() <= DAY)).fill_null(False)
@@ -39,10 +41,15 @@ def track(locations: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     fixes = fixes.filter(linked.to_series())
 
     follows = np.array(fixes["follows"])
-    reach = np.fmax(batch.settings.place_metres, 2 * fixes["accuracy"].to_numpy()) / EARTH_METRES
+    accuracy = fixes["accuracy"].to_numpy() / EARTH_METRES
+    reach = np.fmax(batch.settings.place_metres / EARTH_METRES, 2 * accuracy)
+    # A lone fix far beyond its stated accuracy is a visit, given the time to get there and back.
+    time = integers(fixes["time"])
+    unhurried = np.roll(time, -1) - np.roll(time, 1) >= SHORTEST_VISIT
+    stray = np.fmin(3 * reach, np.where(unhurried, 10 * accuracy, np.nan))
     waypoint, centres = np.empty(fixes.height, np.intp), np.empty((fixes.height, 3))
     points = unit_vectors(fixes["latitude"], fixes["longitude"])
-    centres = centres[: _find_waypoints(points, follows, reach**2, waypoint, centres)]
+    centres = centres[: _find_waypoints(points, follows, reach**2, stray**2, waypoint, centres)]
     centres /= np.sqrt((centres**2).sum(axis=1))[:, None]
     legs = metres_between(centres, np.roll(centres, 1, axis=0))
     arrives = np.diff(waypoint, prepend=-1) > 0
@@ -55,18 +62,23 @@ def track(locations: pl.DataFrame, batch: Batch) -> pl.DataFrame:
 
 @kernel
 def _find_waypoints(
-    points: Floats, follows: Flags, squared_reach: Floats, waypoint: Indices, centres: Floats
+    points: Floats,
+    follows: Flags,
+    squared_reach: Floats,
+    squared_stray: Floats,
+    waypoint: Indices,
+    centres: Floats,
 ) -> int:
     """Gather successive fixes while they stay within reach of their running mean."""
     current, members = -1, 0
     for row in range(len(points)):
         begins = not follows[row]
         if not begins and squared_chord(points, row, centres, current) > squared_reach[row]:
-            # One fix that strays up to three times as far, and comes straight back, is jitter too.
+            # One fix that strays a little farther, and comes straight back, is jitter too.
             if (
                 row + 1 < len(points)
                 and follows[row + 1]
-                and squared_chord(points, row, centres, current) <= 9 * squared_reach[row]
+                and squared_chord(points, row, centres, current) <= squared_stray[row]
                 and squared_chord(points, row + 1, centres, current) <= squared_reach[row + 1]
             ):
                 waypoint[row] = current
