@@ -94,7 +94,8 @@ def _stray_ends(
 def refuse_other_units(stream: str, events: pl.DataFrame, ids: Sequence[str]) -> None:
     """Stop where a person's durations are, or suddenly become, about a thousand times too long."""
     timed = events.select("person", "local", "duration")
-    long = timed.filter(pl.col("duration") > _LONG_DURATION)["person"]
+    suspect = 1000.0 if stream == "calls" else _LONG_DURATION
+    long = timed.filter(pl.col("duration") >= suspect)["person"]
     # A few long app sessions or songs in a row are ordinary; a few such calls are not.
     fewest = 3 if stream == "calls" else 10
     for person in long.filter(long.is_duplicated()).unique().sort():
@@ -107,7 +108,9 @@ def refuse_other_units(stream: str, events: pl.DataFrame, ids: Sequence[str]) ->
         cut = _step(np.log(seconds))
         shorter, longer = sorted((seconds[:cut], seconds[cut:]), key=lambda part: np.median(part))
         ratio = np.median(longer) / np.median(shorter)
-        if ratio >= 100 and len(shorter) > 1 and _too_long(longer, fewest):
+        # Calls of a few seconds are under two hours even in ms: there only the ratio shows it.
+        thousandfold = stream == "calls" and ratio >= 700 and min(len(shorter), len(longer)) >= 4
+        if thousandfold or (ratio >= 100 and len(shorter) > 1 and _too_long(longer, fewest)):
             day = own["local"].cast(pl.Datetime("ms")).dt.date()[cut]
             change = "longer" if np.median(seconds[cut:]) > np.median(seconds[:cut]) else "shorter"
             raise InputError(
