@@ -86,6 +86,13 @@ def test_a_total_of_nothing_but_unknown_values_is_missing():
     assert found["call_duration__night__total"] == 0
 
 
+def test_an_app_whose_time_nobody_measured_is_missing():
+    found = features(apps=table("app duration", ("6 10:00", "a", 60.0), ("6 11:00", "b", None)))
+    assert found["app_time__app.a__daily_mean"] == 60
+    assert found["app_time__app.b__daily_mean"] is None
+    assert found["app_count__app.b__daily_mean"] == 1
+
+
 def test_an_unpaired_unlock_counts_but_has_no_time():
     screen = events("state", "10:00 unlock, 10:10 lock, 12:00 unlock, 15:00 unlock, 15:05 lock")
     people, audit = extract(make_logs(screen=screen))

@@ -116,7 +116,8 @@ def _fill(matrix: Floats, measure: Measure, blocks: list[Block], batch: Batch, d
         return
     rows, blank = _rows(measure, blocks, batch)
     summariser = _Summariser(rows, measure, batch, days)
-    blanks = _Summariser(blank, measure, batch, days) if measure.needs and blank.height else None
+    has_unknowns = (measure.needs or measure.spans) and blank.height
+    blanks = _Summariser(blank, measure, batch, days) if has_unknowns else None
     for variants, its_blocks in groupby(blocks, lambda block: block.variants):
         unrecorded = np.zeros((batch.size, len(variants.values)), np.bool_)
         if variants.column and batch.logs.unrecorded.height:

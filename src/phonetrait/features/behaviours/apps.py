@@ -91,12 +91,14 @@ def app_categories(app_starts: pl.DataFrame) -> pl.DataFrame:
         Grid((DAILY_SD, SHARE), by="app"),
     ],
 )
-def app_time(app_stretches: pl.DataFrame) -> pl.DataFrame:
+def app_time(app_stretches: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     """Time in apps.
 
     The entropy is that of time over apps.
     """
-    return app_stretches.with_columns(value="duration")
+    untimed = batch.get("app_starts").filter(pl.col("duration").is_null())
+    unknown = untimed.filter(batch.days("screen").slots(untimed) < 0)
+    return pl.concat([app_stretches, unknown], how="diagonal").with_columns(value="duration")
 
 
 @measure(
