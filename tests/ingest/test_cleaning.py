@@ -131,6 +131,8 @@ def test_a_change_of_unit_stops():
     talk = [30, 200, 5, 61, 0, 900]
     with pytest.raises(InputError, match=r'"u7".*1,000 times longer on 2024-05-07.*milliseconds'):
         timed_calls(*talk, *(1000 * value for value in talk))
+    with pytest.raises(InputError, match="1,000 times longer on 2024-05-05"):
+        timed_calls(3, 5, 4, 6, 3000, 5000, 4000, 6000)
     with pytest.raises(InputError, match="probably milliseconds"):
         timed_calls(*(1000 * value for value in talk))
     assert timed_calls(*[30_000] * 5, check_durations=False).counts["kept"].item() == 5
@@ -176,12 +178,6 @@ def test_two_phones_are_one_person():
     logs = read(files | {"d.csv": csv("device,person", "old,ann", "new,ann")}, devices="d.csv")
     assert logs.people["person"].to_list() == ["ann"]
     assert audited(logs) == {"duplicate": 1, "device not in the device table": 1}
-
-
-def test_one_id_spelled_two_ways_is_not_two_halves():
-    with pytest.raises(InputError, match='calls has the ID "7", but screen has "007"'):
-        read(study(screen([0], "007"), calls([0], "7")))
-    assert read(study([], calls([0], "7") + calls([0], "007"))).people.height == 2
 
 
 def test_accents_composed_or_not_are_one_id():

@@ -19,7 +19,6 @@ def enrol(roster: Roster, tables: SideTables) -> None:
             "No device in the logs is in the device table. The logs have "
             f"{listing(map(shown, sorted(roster.strangers)), most=3)}."
         )
-    _refuse_split_people(roster.people)
     for person, one in _matched(roster, tables.people):
         facts = dict(tables.people[person])
         one.timezone = facts.pop("timezone", one.timezone)
@@ -48,24 +47,6 @@ def _matched(roster: Roster, ids: Iterable[str]) -> Iterator[tuple[str, Person]]
         number = roster.number(match.mapping.get(person, person))
         if number is not None:
             yield person, roster.people[number]
-
-
-def _refuse_split_people(people: Sequence[Person]) -> None:
-    """Stop if one stream says `007` and another `7`, which would make two halves of one person."""
-    streams = sorted({stream for one in people for stream in one.read})
-    known = {one.id: one for one in people}
-    for stream in streams:
-        inside = [one.id for one in people if stream in one.read]
-        outside = {one.id: one for one in people if one.read and stream not in one.read}
-        if not outside:
-            continue
-        for ours, theirs in match_ids(inside, outside).respelled.items():
-            if not known[ours].read.keys() & outside[theirs].read.keys():
-                raise InputError(
-                    f"{stream} has the ID {shown(ours)}, but {min(outside[theirs].read)} has "
-                    f"{shown(theirs)}. If they are one person, spell the ID alike, or map both to "
-                    "one person in a table given as devices under [logs]."
-                )
 
 
 def describe_people(people: Sequence[Person]) -> pl.DataFrame:

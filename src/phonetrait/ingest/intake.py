@@ -36,6 +36,9 @@ class Staging:
     tables: SideTables
     codebook: Codebook = field(default_factory=Codebook)
     knows_zones: bool = False
+    owners: set[str] = field(default_factory=set)
+    """The people that device tables name."""
+
     app_users: list[pl.DataFrame] = field(default_factory=list)
 
 
@@ -68,6 +71,7 @@ class Intake:
         """Take a table of `device, person` before any events. What an earlier one says stands."""
         self._devices = device_owners(table) | self._devices
         self._owners = set(self._devices.values())
+        self._staging.owners.update(self.source.prefix + owner for owner in self._owners)
 
     def read(self, stream: str, files: Sequence[LogFile], form: ColumnMap, **options: Any) -> None:
         """Read whole files into one stream; the options are those of `events`."""

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,6 +45,9 @@ class Roster:
     """The people met so far, numbered in the order they were met."""
 
     exclude: Callable[[str], bool]
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """IDs that stand for another spelling of them."""
+
     ids: list[str] = field(default_factory=list)
     people: list[Person] = field(default_factory=list)
 
@@ -56,6 +59,7 @@ class Roster:
 
     def number(self, person: str, new: Callable[[str], Person] = Person) -> int | None:
         """Return a person's number, adding them if they are new; None if they are excluded."""
+        person = self.spellings.get(person, person)
         if person not in self._numbers:
             if self.exclude(person):
                 self._numbers[person] = None

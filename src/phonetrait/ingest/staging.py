@@ -23,12 +23,18 @@ from phonetrait.ingest.recognition import recognise, summarise_unused
 from phonetrait.ingest.roster import Person, Roster
 from phonetrait.ingest.settings import LogSettings, SourceSettings
 from phonetrait.ingest.side_tables import SideTables
+from phonetrait.ingest.spellings import respellings
 from phonetrait.ingest.spill import Lane, Part, Spill, ranks
 
 BATCH_EVENTS = 1_000_000
 BATCH_PEOPLE = 1000
 NO_EVENTS = ("empty probe", "radio switched off", "status report", "skipped by the value map")
 """Audit reasons that say that a row never was an event, so that no rule removed one."""
+
+_RESPELLED = (
+    "The logs spell {} ID(s) in more than one way (letter case, spaces or leading zeros); each "
+    "was taken as one person. To keep two spellings apart, list both in the people table."
+)
 
 
 @dataclass(frozen=True)
@@ -83,9 +89,14 @@ def stage_logs(
         batch_events: About how many events make a batch; None makes one batch of everyone.
     """
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    roster = Roster(exclude or (lambda _: False))
-    staging = Staging(roster, Spill(folder, roster.ids), SideTables.of(settings))
-    formats, unused = _read_sources(settings, staging, runner)
+    exclude = exclude or (lambda _: False)
+    staging, formats, unused = _read_sources(settings, Roster(exclude), folder, runner)
+    if spellings := respellings(staging.roster.people, {*staging.tables.people, *staging.owners}):
+        # Staged rows are ordered by ID, and which spelling is the main one shows only at the end.
+        roster = Roster(exclude, spellings)
+        staging, formats, unused = _read_sources(settings, roster, folder, runner)
+        roster.notes[None, _RESPELLED.format(len(set(spellings.values())))] = None
+    roster = staging.roster
     staging.spill.flush()
     everyone = [*roster.people, *roster.strangers.values()]
     if not any(one.read.total() for one in everyone):
@@ -138,8 +149,9 @@ def _sources(settings: LogSettings) -> list[SourceSettings]:
 
 
 def _read_sources(
-    settings: LogSettings, staging: Staging, runner: Runner
-) -> tuple[list[str], list[str]]:
+    settings: LogSettings, roster: Roster, folder: Path, runner: Runner
+) -> tuple[Staging, list[str], list[str]]:
+    staging = Staging(roster, Spill(folder, roster.ids), SideTables.of(settings))
     formats, unused = [], []
     sources = _sources(settings)
     named = {value for source in sources for _, value in source if isinstance(value, Path)}
@@ -158,8 +170,8 @@ def _read_sources(
                     formats.append(reader.name)
                 reader.read(claimed, Intake(source, staging, reader.timezone))
             used = [file for _, claimed in claims for file in claimed]
-            unused += summarise_unused(files, used, staging.roster.exclude)
-    return formats, unused
+            unused += summarise_unused(files, used, roster.exclude)
+    return staging, formats, unused
 
 
 def _bounds(events: Sequence[int], batch_events: int | None) -> tuple[int, ...]:
