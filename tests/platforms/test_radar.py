@@ -83,4 +83,27 @@ def test_the_public_sample_is_read_whole(real_data):
         lines = [gzip.decompress(archive.read(name)).splitlines()[1:] for name in used]
     assert logs.people.height == 4
     assert logs.counts["read"].sum() == sum(map(len, lines))
-    assert logs.streams["apps"]["duration"].is_not_null().mean() > 0.95
+    assert logs.streams["apps"]["duration"].is_not_null().mean() > 0.85
+
+
+def test_an_app_left_open_through_a_standby_is_used_only_while_the_screen_is_on(tmp_path):
+    states = [(0, "UNLOCKED"), (70, "STANDBY"), (4000, "UNLOCKED"), (4101, "STANDBY")]
+    topic(tmp_path, "user_interaction", "interactionState", states)
+    rows = [(10, "a", "FOREGROUND"), (4030, "a", "BACKGROUND")]
+    rows += [(4030, "b", "FOREGROUND"), (4102, "b", "BACKGROUND")]
+    topic(tmp_path, "usage_event", "packageName eventType", rows)
+    logs = read(tmp_path)
+    assert logs.streams["apps"]["app", "duration"].rows() == [("a", None), ("b", 72)]
+    assert features(logs, "app_time__daily_mean")["u"] == {"app_time__daily_mean": 60 + 30 + 72}
+
+
+def test_paired_devices_are_no_sightings(tmp_path):
+    rows = [(1, "car=", "PAIRED"), (1, "x=", "NOT_PAIRED"), (2, "y=", "")]
+    topic(tmp_path, "bluetooth_device_scanned", "macAddressHash pairedState", rows)
+    assert features(read(tmp_path), "bluetooth_crowd__mean")["u"] == {"bluetooth_crowd__mean": 2}
+
+
+def test_a_round_time_in_javas_spelling_has_lost_no_digits(tmp_path):
+    path = tmp_path / "android_phone_call" / "20240501_1000.csv"
+    write(path, ["key.userId,value.time,value.type", "u,1.714557E9,MISSED"])
+    assert read(tmp_path).streams["calls"]["time"].dt.epoch("s").to_list() == [1_714_557_000]

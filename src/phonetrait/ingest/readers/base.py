@@ -7,6 +7,9 @@ from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.settings import ColumnMap
 
+BEYOND_RESTARTS = ("flight_on", "flight_off", "install", "uninstall")
+"""The system events that a logger of only boots and shutdowns cannot record."""
+
 
 @dataclass(frozen=True)
 class Reader:

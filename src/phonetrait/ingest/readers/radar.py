@@ -10,7 +10,7 @@ from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.chunks import Chunk, read_chunks
 from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.intake import Intake
-from phonetrait.ingest.readers.base import Reader, column_map
+from phonetrait.ingest.readers.base import BEYOND_RESTARTS, Reader, column_map
 from phonetrait.ingest.readers.scans import scans_from_bursts
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.zones import fixed_zone
@@ -39,6 +39,10 @@ _SAME_USE = 2000
 """ms. An app that leaves and returns this quickly has only changed from one screen to another."""
 
 _TIME = pl.col("time")
+_NO_STANDBYS = (
+    "Some people have app events but no android_phone_user_interaction, so their time in apps "
+    "includes time with the screen off. Export that topic too."
+)
 
 
 def _form(values: dict[str, str] | None = None, **fields: str) -> ColumnMap:
@@ -58,6 +62,19 @@ def _users(chunk: Chunk) -> pl.Series:
     return chunk.text(chunk.require(_USER))
 
 
+def _moments(chunk: Chunk) -> pl.DataFrame:
+    return pl.DataFrame({"user": _users(chunk).str.to_lowercase(), "time": _number(chunk, "time")})
+
+
+def _with_java_times(chunk: Chunk) -> Chunk:
+    """Java's 1.7145E9 is exact, unlike a spreadsheet's 1.7145E+09."""
+    column = chunk.require("value.time")
+    times = chunk.frame[column]
+    if times.dtype == pl.String and times.str.contains(r"^\d\.\d+E9$").all():
+        return chunk.with_columns(**{column: times.cast(pl.Float64)})
+    return chunk
+
+
 @dataclass
 class _Reading:
     """One pass over an export."""
@@ -65,6 +82,8 @@ class _Reading:
     topics: dict[str | None, list[LogFile]]
     intake: Intake
     listing_devices: set[str] = field(default_factory=set)
+    standbys: dict[str, list[pl.Series]] = field(default_factory=dict)
+    """By user in lower case, the times (s) at which the screen went off."""
 
     def run(self) -> None:
         intake = self.intake
@@ -99,10 +118,13 @@ class _Reading:
             if chunk.frame.height:
                 users = _users(chunk).unique().to_frame("person")
                 self.intake.facts(users.with_columns(os=pl.lit("android")))
-                yield chunk
+                yield _with_java_times(chunk)
 
     def _interactions(self, chunk: Chunk) -> None:
         state = _text(chunk, "interactionState")
+        offs = _moments(chunk).filter(state.is_in(["STANDBY", "SHUTDOWN"])).drop_nulls()
+        for (user,), rows in offs.group_by("user"):
+            self.standbys.setdefault(user, []).append(rows["time"])
         is_restart = state.is_in(["SHUTDOWN", "BOOTED"]).fill_null(False)
         if is_restart.any():
             form = _form({"BOOTED": "boot"}, event="interactionState")
@@ -115,6 +137,7 @@ class _Reading:
                 aside={"status report": state.filter(~is_restart) == "OTHER"},
             )
         self.intake.unrecorded(_users(chunk).unique(), "screen", ("on", "lock"))
+        self.intake.unrecorded(_users(chunk).unique(), "system", BEYOND_RESTARTS)
 
     def _apps(self, chunk: Chunk) -> None:
         kind = _text(chunk, "eventType")
@@ -123,9 +146,21 @@ class _Reading:
             chunk,
             _form(app="packageName"),
             aside={"status report": ~kind.is_in(["FOREGROUND", "BACKGROUND"]).fill_null(False)},
-            private={"opens": kind == "FOREGROUND"},
+            private={"opens": kind == "FOREGROUND", "standby": self._next_standby(chunk)},
             rebuild=_app_uses,
         )
+
+    def _next_standby(self, chunk: Chunk) -> pl.Series:
+        """For each row, the time (ms) at which the screen next went off."""
+        found = pl.repeat(None, chunk.frame.height, dtype=pl.Float64, eager=True)
+        for (user,), rows in _moments(chunk).with_row_index().drop_nulls().group_by("user"):
+            if user not in self.standbys:
+                self.intake.note(_NO_STANDBYS, "apps")
+                continue
+            offs = pl.concat(self.standbys[user]).sort()
+            places = offs.search_sorted(rows["time"], "right")
+            found.scatter(rows["index"], offs.extend_constant(None, 1).gather(places) * 1000)
+        return found
 
     def _locations(self, chunk: Chunk) -> None:
         reference = pl.repeat(None, chunk.frame.height, dtype=pl.Float64, eager=True)
@@ -158,7 +193,11 @@ class _Reading:
 
     def _sightings(self, chunk: Chunk) -> None:
         form = _form(device="macAddressHash")
-        self.intake.events("bluetooth", chunk, form, rebuild=scans_from_bursts)
+        # The app lists every paired device with each scan, whether it is near or not.
+        aside = {}
+        if chunk.find("value.pairedState"):
+            aside["status report"] = _text(chunk, "pairedState") == "PAIRED"
+        self.intake.events("bluetooth", chunk, form, aside=aside, rebuild=scans_from_bursts)
         users = _users(chunk).drop_nulls().unique()
         self.listing_devices.update(users)
         self.intake.unrecorded(users, "bluetooth", ("participant",))
@@ -174,7 +213,11 @@ class _Reading:
 
 
 def _app_uses(rows: pl.DataFrame) -> pl.DataFrame:
-    """Time each use from FOREGROUND to BACKGROUND; its length is unknown if the end was lost."""
+    """Time each use from FOREGROUND to BACKGROUND; its length is unknown if the end was lost.
+
+    It is also unknown across a standby: of an app's successive events only the first and last are
+    sent, so one pair may span a night. Screen events then tell the time in the app.
+    """
     opens, end = pl.col("opens"), pl.col("end")
     rows = rows.sort("person", "app", "time", "opens").with_columns(
         end=pl.when(_same("person", "app").shift(-1), ~opens.shift(-1)).then(_TIME.shift(-1))
@@ -184,8 +227,10 @@ def _app_uses(rows: pl.DataFrame) -> pl.DataFrame:
     is_timely = (end <= following + _SAME_USE).fill_null(end.is_not_null())
     uses = uses.with_columns(end=pl.when(is_timely).then(pl.min_horizontal(end, following)))
     resumes = _same("person", "app") & (_TIME - end.shift().fill_null(_TIME.shift()) <= _SAME_USE)
+    last = end.last().over("use")
+    is_unbroken = (last <= pl.col("standby") + _SAME_USE).fill_null(True)
     uses = uses.with_columns(resumes=resumes, use=(~resumes).cum_sum()).with_columns(
-        duration=(end.last().over("use") - _TIME) / 1000,
+        duration=pl.when(is_unbroken).then((last - _TIME) / 1000),
         aside=pl.when("resumes").then(pl.lit("merged into a use of the app")),
     )
     closings = rows.filter(~opens).with_columns(aside=pl.lit("merged into a use of the app"))
