@@ -1,6 +1,8 @@
 """Rows of log files in chunks: a large file is cut up, and small ones are parsed together."""
 
+import re
 import sqlite3
+import tempfile
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -199,12 +201,31 @@ def _add_to_bundle(
     return bundle
 
 
+def database_of(name: str) -> str:
+    """Name the database that one of SQLite's side files belongs to; any other name stays."""
+    return re.sub(r"-(wal|shm|journal)$", "", name)
+
+
+@contextmanager
+def _database_uri(file: LogFile) -> Iterator[str]:
+    """Android keeps the newest rows in a `-wal` file. Reading one writes beside it: use a copy."""
+    recent = file.beside("-wal")
+    if recent is None or not recent.head(1):
+        with file.on_disk() as path:
+            yield f"{path.resolve().as_uri()}?immutable=1"
+        return
+    with tempfile.TemporaryDirectory(prefix="phonetrait-") as folder:
+        path = Path(folder) / "copy"
+        file.copy_to(path)
+        recent.copy_to(path.with_name("copy-wal"))
+        yield f"{path.resolve().as_uri()}?mode=ro"
+
+
 @contextmanager
 def open_sqlite(file: LogFile) -> Iterator[sqlite3.Connection]:
     """Open a database for reading; its faults, then or later, become messages."""
-    with file.on_disk() as path:
+    with _database_uri(file) as uri:
         try:
-            uri = f"{Path(path).resolve().as_uri()}?mode=ro"
             with closing(sqlite3.connect(uri, uri=True)) as database:
                 database.text_factory = lambda text: text.decode(errors="replace")
                 yield database

@@ -56,7 +56,12 @@ class LogFile:
     @property
     def parts(self) -> list[str]:
         """Its folders, then its own name with no .gz or .zst."""
-        return self.name.removesuffix(".gz").removesuffix(".zst").split("/")
+        return self.name.removesuffix(self._packing).split("/")
+
+    @property
+    def _packing(self) -> str:
+        ending = self.name[self.name.rfind(".") :]
+        return ending if ending.lower() in (".gz", ".zst") else ""
 
     @property
     def stem(self) -> str:
@@ -88,14 +93,27 @@ class LogFile:
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """Give a path to the unpacked content, for libraries that need one, such as SQLite."""
-        if isinstance(self.location, str) and not self.name.endswith((".gz", ".zst")):
+        if isinstance(self.location, str) and not self._packing:
             yield Path(self.location)
             return
         with tempfile.TemporaryDirectory(prefix="phonetrait-") as folder:
             path = Path(folder) / f"unpacked{self.suffix if self.suffix[1:].isalnum() else ''}"
-            with self.open() as stream, path.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
+            self.copy_to(path)
             yield path
+
+    def copy_to(self, path: Path) -> None:
+        """Write the unpacked content to a file."""
+        with self.open() as stream, path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+
+    def beside(self, ending: str) -> "LogFile | None":
+        """Return the file that has this one's name and a further ending, if there is one."""
+        if isinstance(self.location, str):
+            path = self.location + ending
+            return LogFile(self.name + ending, path) if Path(path).is_file() else None
+        archive, member = self.location
+        other = archive.NameToInfo.get(member.filename + ending)
+        return LogFile(self.name + ending, (archive, other)) if other else None
 
     def _unpacked(self, stack: ExitStack) -> tuple[IO[bytes], int | None]:
         stream: IO[bytes]
@@ -106,9 +124,9 @@ class LogFile:
             archive, member = self.location
             _check_size(self.name, member.compress_size, member.file_size)
             stream, packed = stack.enter_context(archive.open(member)), member.compress_size
-        if self.name.endswith((".gz", ".zst")):
+        if self._packing:
             packed = os.fstat(stream.fileno()).st_size if packed is None else packed
-            unpacker: Any = gzip if self.name.endswith(".gz") else zstandard
+            unpacker: Any = gzip if self._packing.lower() == ".gz" else zstandard
             stream = stack.enter_context(unpacker.open(stream, "rb"))
         return stream, packed
 

@@ -137,7 +137,9 @@ def _first(text: pl.Series) -> str:
 
 def _unix(cells: Table, form: ColumnMap, order: DateOrder) -> pl.DataFrame | None:
     text = cells.frame.to_series()
-    if not PLAIN_NUMBER.fullmatch(_first(text)):
+    # Unlike a Unix time, a relative one is short enough for 3.000 to mean three thousand.
+    may_group = form.relative and cells.decimal in ("comma", "unsure")
+    if may_group or not PLAIN_NUMBER.fullmatch(_first(text)):
         return None
     return _from_numbers(text.cast(pl.Float64, strict=False), cells, form)
 

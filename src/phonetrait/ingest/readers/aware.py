@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from phonetrait.core.tables.numbers import to_numbers
-from phonetrait.ingest.chunks import TABLE_SUFFIXES, Chunk, read_chunks
+from phonetrait.ingest.chunks import TABLE_SUFFIXES, Chunk, database_of, read_chunks
 from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers import aware_ios
@@ -39,13 +39,14 @@ _INSTALLS = _form(
     {"0": "uninstall", "1": "install"}, event="installation_status", app="package_name"
 )
 _FLIGHT_MODE = _form({"0": "flight_off", "1": "flight_on"}, event="network_state")
+_SYSTEM_TABLES = {"battery": _RESTARTS, "installations": _INSTALLS, "network": _FLIGHT_MODE}
 _BLUETOOTH = _form(device="bt_address", rssi="bt_rssi")
 _WIFI = _form(network="bssid")
 
 _NOT_ON_IOS = {"calls": ("contact",), "screen": ("on", "off"), "bluetooth": ("participant",)}
 _NO_NETWORK = ("00:00:00:00:00:00", "02:00:00:00:00:00", "0:0:0:0:0:0")
 _LONGEST_SCAN = 300_000
-_DEVICE = pl.col("device_id")
+_DEVICE = pl.col("device_id").str.to_lowercase()
 
 
 @dataclass
@@ -54,8 +55,15 @@ class _Reading:
 
     export: Export
     intake: Intake
+    spellings: dict[str, str] = field(default_factory=dict)
+    """For each phone's ID in lower case, one of the ways in which the export writes it."""
+
     systems: dict[str, str] = field(default_factory=dict)
+    """By ID in lower case."""
+
     spans: list[pl.DataFrame] = field(default_factory=list)
+    filled: set[str] = field(default_factory=set)
+    """The tables that have rows."""
 
     def run(self) -> None:
         for chunk in self.export.chunks("timezone"):
@@ -68,6 +76,9 @@ class _Reading:
         self._plain_tables()
         self._radios()
         self._declare_systems()
+        for sensor, form in _SYSTEM_TABLES.items():
+            if sensor not in self.filled and self.filled & _SYSTEM_TABLES.keys():
+                self.intake.unrecorded(list(self.intake.met), "system", form.values.values())
         if len(self.systems) > stated:
             self.intake.note(
                 f"{len(self.systems) - stated} phone(s) are not in aware_device, so Android or iOS "
@@ -76,6 +87,7 @@ class _Reading:
 
     def _chunks(self, sensor: str, *numbers: str) -> Iterator[Chunk]:
         for chunk in self.export.chunks(sensor):
+            self.filled.add(sensor)
             columns = {name: to_numbers(chunk, name) for name in numbers}
             if chunk.frame["device_id"].dtype != pl.String:
                 columns["device_id"] = chunk.text("device_id")
@@ -83,18 +95,20 @@ class _Reading:
 
     def _learn(self, rows: pl.DataFrame, is_ios: pl.Expr) -> None:
         """Settle the system of the phones in these rows, unless better evidence has."""
-        for device, ios in rows.group_by(_DEVICE).agg(ios=is_ios).drop_nulls().iter_rows():
-            self.systems.setdefault(device, "ios" if ios else "android")
+        phones = rows.group_by(phone=_DEVICE).agg(pl.min("device_id"), ios=is_ios).drop_nulls()
+        for phone, written, ios in phones.iter_rows():
+            self.spellings.setdefault(phone, written)
+            self.systems.setdefault(phone, "ios" if ios else "android")
 
     def _by_system(self, chunk: Chunk) -> tuple[Chunk, Chunk]:
         """Split rows into those of Android and those of iOS."""
         iphones = [device for device, system in self.systems.items() if system == "ios"]
-        is_ios = chunk.frame["device_id"].is_in(iphones).fill_null(False)
+        is_ios = chunk.frame["device_id"].str.to_lowercase().is_in(iphones).fill_null(False)
         return chunk.filter(~is_ios), chunk.filter(is_ios)
 
     def _span(self, chunk: Chunk) -> None:
         time = pl.col("timestamp")
-        self.spans.append(chunk.frame.group_by(_DEVICE).agg(first=time.min(), last=time.max()))
+        self.spans.append(chunk.frame.group_by("device_id").agg(first=time.min(), last=time.max()))
 
     def _device_facts(self) -> None:
         for chunk in self._chunks("aware_device"):
@@ -126,7 +140,7 @@ class _Reading:
         for chunk in self._chunks("screen", "timestamp"):
             self._events("screen", chunk, _SCREEN)
             self._span(chunk)
-            codes.append(chunk.frame.select(_DEVICE, code=pl.col("screen_status")).unique())
+            codes.append(chunk.frame.select("device_id", code=pl.col("screen_status")).unique())
         if codes:
             code = pl.col("code").cast(pl.String).str.head(1)
             self._learn(pl.concat(codes, how="vertical_relaxed"), ~code.is_in(["0", "1"]).any())
@@ -197,19 +211,16 @@ class _Reading:
 
     def _declare_systems(self) -> None:
         """Say what iPhones cannot record. Whoever changes to one logs no texts from then on."""
-        devices = sorted(self.systems)
-        systems = [self.systems[device] for device in devices]
-        self.intake.facts(pl.DataFrame({"person": devices, "os": systems}))
-        iphones = [device for device in devices if self.systems[device] == "ios"]
+        systems = {self.spellings[phone]: os for phone, os in sorted(self.systems.items())}
+        self.intake.facts(pl.DataFrame({"person": list(systems), "os": list(systems.values())}))
+        iphones = [device for device, system in systems.items() if system == "ios"]
         for stream, what in _NOT_ON_IOS.items():
             self.intake.unrecorded(iphones, stream, what)
         if self.spans:
-            spans = pl.concat(self.spans).filter(_DEVICE.is_in(iphones)).group_by(_DEVICE)
-            for device, first, last in (
-                spans.agg(pl.min("first"), pl.max("last")).drop_nulls().rows()
-            ):
-                for stream in ("texts", "system"):
-                    self.intake.unobserved([device], stream, int(first), int(last))
+            spans = pl.concat(self.spans).group_by(_DEVICE).agg(pl.min("first"), pl.max("last"))
+            for phone, first, last in spans.drop_nulls().rows():
+                for stream in ("texts", "system") if self.systems.get(phone) == "ios" else ():
+                    self.intake.unobserved([self.spellings[phone]], stream, int(first), int(last))
 
 
 def _labelled(*labels: str) -> pl.Expr:
@@ -229,8 +240,8 @@ def _claim(files: Sequence[LogFile]) -> list[LogFile]:
     export = Export.of([file for file in files if not _is_device_table(file)])
     if not export.sensors - {"aware_device", "timezone"}:
         return []
-    used = export.used
-    return [file for file in files if file in used or _is_device_table(file)]
+    used = {file.name for file in export.used}
+    return [file for file in files if database_of(file.name) in used or _is_device_table(file)]
 
 
 def _read(files: Sequence[LogFile], intake: Intake) -> None:

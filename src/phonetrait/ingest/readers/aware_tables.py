@@ -37,6 +37,9 @@ class Sensor:
     never: tuple[str, ...] = ()
     """Columns of look-alike tables."""
 
+    vouched_by: tuple[str, str] | None = None
+    """Where plugins reuse the telling columns: a further column, or else a word in the name."""
+
     numbers: tuple[str, ...] = ()
     has_free_text: bool = False
 
@@ -51,12 +54,14 @@ SENSORS = {
     "applications_foreground": Sensor(
         ("package_name",),
         never=("process_importance", "error_short", "text", "sound", "current_text"),
+        vouched_by=("is_system_app", "app"),
         has_free_text=True,
     ),
     "locations": Sensor(
         _COORDINATES,
         ("double_altitude", "accuracy", "label"),
-        never=("double_radius", "radius"),
+        never=("double_radius", "radius", "geofence_label", "double_arrival"),
+        vouched_by=("provider", "location"),
         numbers=(*_COORDINATES, "double_altitude", "accuracy"),
     ),
     "battery": Sensor(_POWER[:2], _POWER[2:], numbers=_POWER),
@@ -126,6 +131,9 @@ def _sensor(name: str, columns: Collection[str]) -> str | None:
     """Tell a table's sensor from its folded column names."""
     for found, sensor in SENSORS.items():
         fits = all(fold(column) in columns for column in sensor.telling)
+        if fits and sensor.vouched_by:
+            further, word = sensor.vouched_by
+            fits = fold(further) in columns or word in name.lower()
         if fits and not any(fold(column) in columns for column in sensor.never):
             # Analysts add a `timezone` column to any table.
             return None if found == "timezone" and found not in fold(name) else found
@@ -153,7 +161,10 @@ def _file_sensor(file: LogFile) -> str | None:
     columns = header(readable, _COLUMNS)
     if not columns and file.suffix in TEXT_SUFFIXES and _is_named_like_a_table(file):
         next(read_chunks([readable]), None)  # Says what is wrong with it.
-    return _sensor(file.name, _with_json_keys(columns, read_chunks([readable], expect=_COLUMNS)))
+    columns = _with_json_keys(columns, read_chunks([readable], expect=_COLUMNS))
+    if file.stem.lower() in SENSORS and columns - {"id"} == set(map(fold, (*_KEYS, "data"))):
+        return file.stem.lower()  # A JSON table with no row to tell its keys.
+    return _sensor(file.name, columns)
 
 
 def _database_sensors(file: LogFile) -> list[tuple[str, str]]:

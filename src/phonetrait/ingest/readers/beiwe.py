@@ -9,7 +9,7 @@ from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.chunks import Chunk, read_chunks
 from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.intake import Intake
-from phonetrait.ingest.readers.base import Reader, column_map
+from phonetrait.ingest.readers.base import BEYOND_RESTARTS, Reader, column_map
 from phonetrait.ingest.readers.rewriting import RewrittenFile
 from phonetrait.ingest.readers.scans import scans_from_bursts
 from phonetrait.ingest.settings import ColumnMap
@@ -124,6 +124,7 @@ def _power_state(chunk: Chunk, intake: Intake) -> None:
         intake.sparse(chunk.frame[_PERSON].filter(power).unique(), "battery")
     if shutdown.any():
         intake.events("system", chunk.filter(shutdown), _form(_SHUTDOWNS, event=column))
+        intake.unrecorded(chunk.frame[_PERSON].unique(), "system", ("boot", *BEYOND_RESTARTS))
     _android(chunk.frame[_PERSON].filter(rows(list(_ANDROID_SCREEN))).unique(), intake)
     _iphones(chunk.filter(rows(list(_IOS_SCREEN))), intake)
 
@@ -172,9 +173,19 @@ def _ended(lines: bytes) -> bytes:
     return lines if lines.endswith(b"\n") or b"\0" in lines else lines + b"\n"
 
 
+def _up_to_system(lines: bytes) -> bytes:
+    """Later cells are not quoted and may hold commas, as in the model `iPhone10,3`."""
+    if b"\0" in lines:
+        return lines
+    return b"\n".join(b",".join(line.split(b",")[:7]) for line in lines.split(b"\n"))
+
+
+_REWRITES = {"texts": _ended, "identifiers": _up_to_system}
+
+
 def _chunks(stream: str, files: Sequence[LogFile], top: str) -> Iterator[Chunk]:
-    if stream == "texts":
-        files = [RewrittenFile(file.name, file.location, _ended) for file in files]
+    if rewrite := _REWRITES.get(stream):
+        files = [RewrittenFile(file.name, file.location, rewrite) for file in files]
     for chunk in read_chunks(files, expect=_EXPECT, numbers=_NUMBERS):
         if chunk.frame.height:
             people = ([top, *file.parts][-3].removesuffix(".zip") for file in chunk.files)

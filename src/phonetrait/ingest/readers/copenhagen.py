@@ -6,7 +6,7 @@ import polars as pl
 
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.core.tables.table import fold
-from phonetrait.ingest.chunks import Chunk, header, read_chunks
+from phonetrait.ingest.chunks import TABLE_SUFFIXES, Chunk, header, read_chunks
 from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers.base import Reader
@@ -21,7 +21,7 @@ _COLUMNS = {
     "fb_friends": ("user_a", "user_b"),
     "genders": ("user", "female"),
 }
-_EMPTY_SCAN, _OUTSIDER = "-1", "-2"
+_EMPTY_SCAN, _OUTSIDER = -1.0, -2.0
 
 
 def _between(person: str, other: str, column: str = "contact") -> ColumnMap:
@@ -47,9 +47,11 @@ def _texts(chunk: Chunk, intake: Intake) -> None:
 def _bluetooth(chunk: Chunk, intake: Intake) -> None:
     intake.note("All devices of non-participants share one ID, and count as one.", "bluetooth")
     other, rssi = chunk.text(chunk.require("user_b")), chunk.require("rssi")
-    found, is_participant = other != _EMPTY_SCAN, ~other.is_in([_EMPTY_SCAN, _OUTSIDER])
+    code = other.str.replace("\N{MINUS SIGN}", "-").cast(pl.Float64, strict=False)
+    found = code.ne_missing(_EMPTY_SCAN) & other.is_not_null()
+    is_participant = found & code.ne_missing(_OUTSIDER)
     scans = chunk.with_columns(
-        seen=pl.when(found).then(other.replace(_OUTSIDER, "outsider")),
+        seen=pl.when(is_participant).then(other).when(found).then(pl.lit("outsider")),
         participant=pl.when(found).then(is_participant),
         **{rssi: pl.when(found).then(rssi)},
     )
@@ -65,9 +67,17 @@ _EVENTS: dict[str, Callable[[Chunk, Intake], None]] = {
 
 
 def _claim(files: Sequence[LogFile]) -> list[LogFile]:
-    named = [(file, _COLUMNS[file.stem]) for file in files if file.stem in _COLUMNS]
-    ours = [file for file, columns in named if header(file, columns) >= set(map(fold, columns))]
-    return ours if any(file.stem in _EVENTS for file in ours) else []
+    """Beside a file of the study, another of its names must not pass as unused if it is damaged."""
+    named = [file for file in files if file.stem in _COLUMNS and file.suffix in TABLE_SUFFIXES]
+    ours = [file for file in named if _has_its_columns(file)]
+    if not any(file.stem in _EVENTS for file in ours):
+        return []
+    folders = {tuple(file.parts[:-1]) for file in ours}
+    return [file for file in named if tuple(file.parts[:-1]) in folders]
+
+
+def _has_its_columns(file: LogFile) -> bool:
+    return header(file, _COLUMNS[file.stem]) >= set(map(fold, _COLUMNS[file.stem]))
 
 
 def _read(files: Sequence[LogFile], intake: Intake) -> None:
@@ -76,10 +86,11 @@ def _read(files: Sequence[LogFile], intake: Intake) -> None:
     for name, columns in _COLUMNS.items():
         own = [file for file in files if file.stem == name]
         for chunk in read_chunks(own, expect=columns, numbers=("timestamp", "duration", "rssi")):
+            columns_found = [chunk.require(column) for column in columns]
             if name in _EVENTS:
                 _EVENTS[name](chunk, intake)
                 continue
-            one, other = (chunk.text(chunk.require(column)) for column in columns)
+            one, other = map(chunk.text, columns_found)
             if name == "genders":
                 gender = other.replace_strict({"0": "male", "1": "female"}, default=None)
                 intake.facts(pl.DataFrame({"person": one, "gender": gender}))

@@ -21,7 +21,11 @@ from phonetrait.ingest.times import parse_times
 LARGEST_HISTORY = 64 * MEGABYTE
 """Spotify cuts a history into files of about 12 MB."""
 
-_HISTORY = re.compile(r"(StreamingHistory(_music_)?\d|Streaming_History_Audio|endsong).*\.json")
+_HISTORY = re.compile(
+    r"(StreamingHistory(?:_music_)?\d+|(?:Streaming_History_Audio|endsong)(?:[_-]\d+)*).*\.(?i:json)"
+)
+"""The group is the name that Spotify gave."""
+
 _SPOTIFYS_FOLDERS = re.compile(r"MyData|my_spotify_data.*|Spotify (Account Data|Extended .*)")
 _FIELDS = {
     "endTime": "ts",
@@ -56,11 +60,26 @@ def _claim(files: Sequence[LogFile]) -> list[LogFile]:
     return histories + [file for file in tables if header(file) >= {"energy", "valence"}][:1]
 
 
-def _person(file: LogFile, intake: Intake) -> str:
-    top = intake.source.path
-    folders = [name.removesuffix(".zip") for name in (*top.parts, *file.parts[:-1])]
-    own = [name for name in folders if name != file.name and not _SPOTIFYS_FOLDERS.fullmatch(name)]
-    return own[-1]
+def _named_folders(file: LogFile, above: Sequence[str] = ()) -> list[str]:
+    """Return the folders and zips around a file that Spotify did not name."""
+    folders = [name.removesuffix(".zip") for name in (*above, *file.parts[:-1])]
+    return [name for name in folders if name != file.name and not _SPOTIFYS_FOLDERS.fullmatch(name)]
+
+
+def _refuse_pooled(histories: Sequence[LogFile]) -> None:
+    """Downloads that lie side by side under no one's name would become a single listener."""
+    seen: dict[tuple[str, ...], LogFile] = {}
+    for file in histories:
+        folders = _named_folders(file)
+        given = _HISTORY.sub(r"\1", file.parts[-1])
+        # Within a named folder, several downloads are one person's; files renamed apart are not.
+        place = file.parts[:-1] if folders else []
+        if (earlier := seen.setdefault((*place, given), file)) is not file:
+            raise InputError(
+                f"{earlier.name} and {file.name} are from two downloads, and no folder says whose "
+                "each is. Put each download in a folder of its own, inside one named after the "
+                "person."
+            )
 
 
 def _plays(file: LogFile) -> Chunk:
@@ -103,8 +122,10 @@ def _read(files: Sequence[LogFile], intake: Intake) -> None:
         intake.tables.add_audio(chunk)
     # The short history repeats the extended one to the minute, so its plays are no exact copies.
     extended_until: dict[str, int] = {}
-    for file in sorted(filter(_is_history, files), key=_is_short):
-        plays, person = _plays(file), _person(file, intake)
+    histories = sorted(filter(_is_history, files), key=_is_short)
+    _refuse_pooled(histories)
+    for file in histories:
+        plays, person = _plays(file), _named_folders(file, intake.source.path.parts)[-1]
         played = to_numbers(plays, "msPlayed")
         # Spotify stamps the end of a play, in UTC.
         ends = parse_times(plays, "endTime", ColumnMap(utc=True), "auto")["time"]

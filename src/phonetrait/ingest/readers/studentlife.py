@@ -33,6 +33,7 @@ def _people(chunk: Chunk) -> pl.Series:
 
 def _probes(chunk: Chunk, time: str) -> dict[str, pl.Expr]:
     """Mark the rows that a probe wrote when it found nothing; some files hold no others."""
+    chunk.require(time, "timestamp")
     column = chunk.find(time)
     return {"empty probe": pl.col(column).is_null() if column else pl.lit(True)}
 
@@ -90,7 +91,7 @@ _FOLDERS = {"bt": "bluetooth"}
 
 
 def _sensor(file: LogFile) -> str | None:
-    named = re.fullmatch(r"(\w+)_u\d\d\.csv", file.parts[-1])
+    named = re.fullmatch(r"(\w+)_u\d\d\.(?i:csv)", file.parts[-1])
     if not named or named[1] not in _SENSORS:
         return None
     folder = _FOLDERS.get(named[1], named[1])
