@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
+from unittest.mock import Mock
 
 import pytest
 
@@ -13,6 +14,7 @@ from tests.study.support import csv_files
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 
+from phonetrait.study import cluster as clusters  # noqa: E402
 from phonetrait.study.cluster import cluster_pool, slurm_cluster  # noqa: E402
 
 
@@ -68,15 +70,19 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(
         assert len(pool._client.nthreads()) == 1
 
 
-def test_slurm_jobs_use_tls_no_dashboard_and_one_thread_a_worker(tmp_path):
+def loopback():
     import psutil
 
-    loopback = next(
+    return next(
         name
         for name, addresses in psutil.net_if_addrs().items()
         if any(address.address == "127.0.0.1" for address in addresses)
     )
-    with slurm_cluster(SlurmSettings(cores=3, queue="short", interface=loopback), tmp_path) as jobs:
+
+
+def test_slurm_jobs_use_tls_no_dashboard_and_one_thread_a_worker(tmp_path):
+    settings = SlurmSettings(cores=3, queue="short", interface=loopback())
+    with slurm_cluster(settings, "trial", tmp_path) as jobs:
         script = jobs.job_script()
         assert jobs.scheduler_address.startswith("tls://127.0.0.1")
         (socket,) = jobs.scheduler.http_server._sockets.values()
@@ -89,3 +95,27 @@ def test_slurm_jobs_use_tls_no_dashboard_and_one_thread_a_worker(tmp_path):
     for part in ("-p short", "--nthreads 1", "--nworkers 3", "--no-dashboard", "--tls-key"):
         assert part in script
     assert "POLARS_MAX_THREADS=1" in script
+
+
+@pytest.mark.parametrize(("wrong", "said"), [({"memory": "lots"}, "lots"), ({}, "no such queue")])
+def test_jobs_that_cannot_start_are_explained(wrong, said, tmp_path, monkeypatch):
+    refusal = subprocess.CompletedProcess([], 1, "", "no such queue")
+    monkeypatch.setattr(clusters, "_slurm", lambda *_, **__: refusal)
+    monkeypatch.setattr(clusters.shutil, "which", lambda name: name)
+    monkeypatch.setattr(clusters.Path, "home", lambda: tmp_path)
+    settings = SlurmSettings(interface=loopback(), **wrong)
+    with (
+        cluster_pool(None, settings, print) as pool,
+        pytest.raises(phonetrait.InputError, match=said),
+    ):
+        list(pool.map(print, None, [1], threads=False))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_wait_for_workers_ends_with_the_last_job(monkeypatch):
+    future, said, answers = Mock(**{"result.side_effect": TimeoutError}), [], iter([False, True])
+    pool = clusters.DaskPool(Mock(), said.append, lambda: next(answers))
+    monkeypatch.setattr(pool, "_threads", lambda: 0)
+    with pytest.raises(phonetrait.PhonetraitError, match="All SLURM jobs have ended"):
+        pool._result(future)
+    assert (len(said), future.result.call_count) == (1, 3)

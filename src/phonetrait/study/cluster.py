@@ -2,7 +2,9 @@
 
 import logging
 import shutil
+import subprocess
 import tempfile
+import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -61,8 +63,11 @@ def _run(revision: str, job: _Sealed, task: _Sealed) -> Tables:
 class DaskPool:
     """A cluster, joined when the first task needs it: a finished study starts no jobs."""
 
-    def __init__(self, connect: Callable[[], Any], say: Callable[[str], None]) -> None:
+    def __init__(
+        self, connect: Callable[[], Any], say: Callable[[str], None], ended: Callable[[], bool]
+    ) -> None:
         self._connect = connect
+        self._ended = ended
         self._say = say
         self._client: Any = None
 
@@ -106,9 +111,15 @@ class DaskPool:
             try:
                 tables: Tables = future.result(timeout=_POLL_SECONDS)
             except TimeoutError:
-                if not said and not self._threads():
-                    self._say(f"Waiting for workers to join. After Ctrl-C: {_RESUME}")
+                if self._threads():
+                    continue
+                if not said:
+                    self._say("Waiting for workers to join. Ctrl-C keeps the finished work.")
                     said = True
+                elif self._ended():
+                    raise PhonetraitError(
+                        f"All SLURM jobs have ended; their slurm-*.out files say why. {_RESUME}"
+                    ) from None
             else:
                 return tables
 
@@ -118,10 +129,11 @@ def cluster_pool(
     scheduler: str | None, slurm: SlurmSettings | None, say: Callable[[str], None]
 ) -> Iterator[DaskPool]:
     """Yield a pool on the scheduler at this address, or else on new SLURM jobs."""
+    name = f"phonetrait-{uuid.uuid4().hex[:8]}"
     with ExitStack() as stack:
 
         def connect() -> Any:
-            place = scheduler or (slurm and _start_jobs(slurm, stack))
+            place = scheduler or (slurm and _start_jobs(slurm, name, stack))
             try:
                 return stack.enter_context(distributed.Client(place, set_as_default=False))
             except (OSError, ValueError) as error:
@@ -129,10 +141,10 @@ def cluster_pool(
                     f"No Dask scheduler answers at {scheduler} ({error}). Check the address."
                 ) from error
 
-        yield DaskPool(connect, say)
+        yield DaskPool(connect, say, lambda: scheduler is None and _no_job_is_left(name))
 
 
-def slurm_cluster(slurm: SlurmSettings, keys: Path) -> Any:
+def slurm_cluster(slurm: SlurmSettings, name: str, keys: Path) -> Any:
     """Return a scheduler with TLS and no dashboard, whose jobs run one-thread workers."""
     # Dask always opens an HTTP port, outside TLS: it is kept on loopback and serves no page.
     environment = (
@@ -151,18 +163,47 @@ def slurm_cluster(slurm: SlurmSettings, keys: Path) -> Any:
             interface=slurm.interface,
             job_script_prologue=[*slurm.prologue, *(f"export {line}" for line in environment)],
             worker_extra_args=["--no-dashboard", "--dashboard-address", _LOOPBACK],
-            security=True,
-            shared_temp_directory=str(keys),
+            job_name=name,
+            security=_new_keys(keys),
             scheduler_options={"dashboard": False, "dashboard_address": _LOOPBACK},
             silence_logs=logging.ERROR,
         )
 
 
-def _start_jobs(slurm: SlurmSettings, stack: ExitStack) -> Any:
+def _new_keys(folder: Path) -> Any:
+    made = distributed.Security.temporary()
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    certificate.write_text(made.tls_ca_file, "ascii")
+    key.write_text(made.tls_worker_key, "ascii")
+    files = {
+        f"tls_{role}_{kind}": str(path)
+        for role in ("client", "scheduler", "worker")
+        for kind, path in (("cert", certificate), ("key", key))
+    }
+    return distributed.Security(require_encryption=True, tls_ca_file=str(certificate), **files)
+
+
+def _slurm(*command: str, script: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, input=script, capture_output=True, text=True, check=False)
+
+
+def _no_job_is_left(name: str) -> bool:
+    listed = _slurm("squeue", "--noheader", "--name", name)
+    return listed.returncode == 0 and not listed.stdout.strip()
+
+
+def _start_jobs(slurm: SlurmSettings, name: str, stack: ExitStack) -> Any:
     if not shutil.which("sbatch"):
         raise InputError("The study has a [slurm] table, but there is no sbatch command here.")
     # The jobs read their TLS keys from files, and the home folder is what every node can see.
     keys = stack.enter_context(tempfile.TemporaryDirectory(prefix=".phonetrait-", dir=Path.home()))
-    cluster = stack.enter_context(slurm_cluster(slurm, Path(keys)))
+    try:
+        cluster = stack.enter_context(slurm_cluster(slurm, name, Path(keys)))
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"The [slurm] table cannot be used: {error}") from None
+    # Dask submits in the background, where a refusal would only be logged.
+    trial = _slurm("sbatch", "--test-only", script=cluster.job_script())
+    if trial.returncode:
+        raise InputError(f"SLURM refuses the jobs of the [slurm] table:\n{trial.stderr.strip()}")
     cluster.scale(jobs=slurm.jobs)
     return cluster
