@@ -69,6 +69,8 @@ def test_help_loads_no_heavy_library():
         ("evaluate logs/calls.csv --targets E --out out --models forrest", 'mean "forest"'),
         ("score logs/calls.csv --instrument bfi45 --out s.csv", "bfi44"),
         ("score logs/calls.csv --instrument bfi10 --out logs/calls.csv", "one of the inputs"),
+        ("score logs/calls.csv --instrument bfi10 --out s.xlsx", "written as CSV"),
+        ("extract logs --out out --timezone UTC --modules a,b.py", "a,b.py: No such file"),
         ("simulate --out sim --people 0 --days 3", "people"),
     ],
 )
@@ -120,3 +122,18 @@ def test_the_api_takes_frames():
     assert logs.streams["calls"]["local"].dt.hour().to_list() == [10, 11]
     with pytest.raises(phonetrait.InputError, match='Did you mean "timezone"'):
         phonetrait.extract({"calls": calls}, timzone="UTC")
+
+
+def test_extracted_features_keep_their_classes_through_to_explain(command, tmp_path):
+    for line in (
+        "simulate --out sim --people 40 --days 3 --intensity 0.1 --format aware --jobs 1",
+        "extract sim/logs --out f --include call_count__total,unlock_count__total --jobs 1",
+        "score sim/questionnaire.csv --instrument bfi44 --out scores.csv",
+        "evaluate f/features.csv --traits scores.csv --targets E --out e --folds 4 --repeats 1"
+        " --no-checks --jobs 1",
+        "explain e --targets E --repeats 1 --search-resamples 5 --jobs 1",
+    ):
+        status, said = command(line)
+        assert status == 0, said
+    classes = pl.read_csv(tmp_path / "e" / "class_importance.csv")["class"]
+    assert {"communication", "phone"} <= set(classes)

@@ -142,3 +142,9 @@ def test_results_are_owner_only(study, tmp_path):
     phonetrait.extract(study.parent / "logs", out, include="call_count__total", quiet=True)
     assert stat.S_IMODE(out.stat().st_mode) == 0o700
     assert stat.S_IMODE((out / "features.csv").stat().st_mode) == 0o600
+
+
+def test_features_are_not_extracted_into_the_evaluation_of_another_table(study, table, tmp_path):
+    phonetrait.evaluate(table(), "E", tmp_path / "out", checks=False, **QUICK)
+    with pytest.raises(InputError, match="analysis of a table"):
+        phonetrait.extract(study.parent / "logs", tmp_path / "out", quiet=True)

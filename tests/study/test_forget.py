@@ -95,3 +95,48 @@ def test_other_spellings_are_forgotten_unless_they_are_someone_else():
     both = Forgotten().adding("007", ["007", "7"])
     assert both("007")
     assert not both("7")
+
+
+def test_a_draft_left_by_a_kill_goes_too(study):
+    steps = study.parent / "results" / ".phonetrait" / "steps"
+    shutil.copytree(steps / "dataset", steps / ".dataset.partial")
+    phonetrait.forget("p0003", study)
+    assert files_holding(study.parent / "results", "p0003") == []
+
+
+def test_someone_who_left_the_questionnaire_blank_can_withdraw(study):
+    path = study.parent / "questionnaire.csv"
+    answers = pl.read_csv(path, infer_schema=False)
+    pl.concat([answers, pl.DataFrame({"person": [PLANTED]})], how="diagonal").write_csv(path)
+    phonetrait.run(study, quiet=True)
+    assert files_holding(study.parent / "results", PLANTED)
+    assert phonetrait.forget(PLANTED, study).found
+    assert files_holding(study.parent / "results", PLANTED) == []
+
+
+def test_someone_who_has_not_been_read_yet_can_withdraw(study):
+    rewrite_inputs(
+        study, lambda rows: rows.with_columns(pl.col("person").replace("p0003", PLANTED))
+    )
+    assert not phonetrait.forget(PLANTED, study).found
+    assert phonetrait.run(study, quiet=True).people.height == 39
+    assert files_holding(study.parent / "results", PLANTED) == []
+
+
+def test_a_forget_that_was_cut_short_still_stops_explain(table, tmp_path):
+    table().write_csv(path := tmp_path / "table.csv")
+    phonetrait.evaluate(path, "E", out := tmp_path / "out", checks=False, **QUICK)
+    Forgotten().adding("s0-0007", []).save(out / ".phonetrait" / "forgotten.json")
+    with pytest.raises(phonetrait.InputError, match="forgotten people changed"):
+        phonetrait.explain(out, quiet=True)
+
+
+@pytest.mark.parametrize("out", ["extracted", "elsewhere"])
+def test_a_withdrawal_follows_the_extracted_features(study, out):
+    folder, scores = study.parent / "extracted", study.parent / "results" / "scores.csv"
+    phonetrait.extract(study.parent / "logs", folder, include="call_count__*", quiet=True)
+    phonetrait.forget("p0003", folder)
+    options = QUICK | {"predictors": (), "traits": scores, "checks": False}
+    results = phonetrait.evaluate(folder / "features.csv", "E", study.parent / out, **options)
+    assert results.people.height == 39
+    assert files_holding(study.parent / out, "p0003") == []

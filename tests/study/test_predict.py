@@ -1,3 +1,6 @@
+import shutil
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,6 +8,7 @@ from polars.testing import assert_frame_equal
 
 import phonetrait
 from phonetrait.analyses import prediction
+from phonetrait.study.store import steps
 from tests.study.support import QUICK, edit
 
 
@@ -58,7 +62,8 @@ def test_a_missing_predictor_is_named(evaluated, table):
         phonetrait.predict(evaluated, table(5, seed=1).drop("x3"), quiet=True)
 
 
-def test_logs_get_the_studys_features_and_apps(study, tmp_path):
+@pytest.fixture
+def revealing(study):
     # A trait that follows calling closely, so that even forty people reveal it.
     features = pl.read_csv(study.parent / "results" / "features.csv", infer_schema=False)
     calls = features["call_count__total"].cast(pl.Float64).rank()
@@ -69,6 +74,10 @@ def test_logs_get_the_studys_features_and_apps(study, tmp_path):
         'file = "questionnaire.csv"\ninstrument = "bfi44"',
         'file = "scores.csv"\nscores = "E"',
     )
+
+
+@pytest.mark.usefixtures("revealing")
+def test_logs_get_the_studys_features_and_apps(study, tmp_path):
     trained = phonetrait.run(study, quiet=True)
     phonetrait.simulate(tmp_path / "new", people=6, days=9, intensity=0.1, seed=5, quiet=True)
 
@@ -84,3 +93,47 @@ def test_logs_get_the_studys_features_and_apps(study, tmp_path):
     phonetrait.simulate(short, people=2, days=3, intensity=0.1, seed=6, quiet=True)
     refused = phonetrait.predict(study, short / "logs", quiet=True).estimates
     assert set(refused["note"]) == {"fewer than 7 observed days"}
+
+
+def test_any_target_can_be_validated(table, tmp_path):
+    old, new = (table(seed=seed).rename({"E": "loneliness"}) for seed in (0, 1))
+    phonetrait.evaluate(old, "loneliness", tmp_path / "out", checks=False, **QUICK)
+    results = phonetrait.predict(tmp_path / "out", new, traits=new, quiet=True)
+    assert results.validation.select("target", "n").rows() == [("loneliness", 120)]
+
+
+@pytest.mark.usefixtures("revealing")
+def test_the_study_decides_which_inclusion_rules_apply(study, tmp_path):
+    edit(study, "[models]", '[inclusion]\nrequire = ["calls"]\nonly_recorded = true\n[models]')
+    phonetrait.run(study, quiet=True)
+    new = shutil.copytree(study.parent / "logs", tmp_path / "new")
+    (new / "calls.csv").unlink()
+    notes = set(phonetrait.predict(study, new, quiet=True).estimates["note"])
+    assert "no calls logged" in notes
+
+
+def test_features_of_older_code_are_not_mixed_with_new_ones(study, monkeypatch):
+    revision = steps.code_revision
+    monkeypatch.setattr(
+        steps, "code_revision", lambda *parts: revision(*parts) + "2" * ("features" in parts)
+    )
+    with pytest.raises(phonetrait.InputError, match="Run the study again"):
+        phonetrait.predict(study, study.parent / "logs", quiet=True)
+
+
+def test_predict_never_deletes_the_features_that_it_is_given(study, tmp_path):
+    for make in (phonetrait.extract, partial(phonetrait.predict, study)):
+        out = tmp_path / "out"
+        shutil.rmtree(out, ignore_errors=True)
+        options = {"include": "call_count__total"} if make is phonetrait.extract else {}
+        make(study.parent / "logs", out, quiet=True, **options)
+        with pytest.raises(phonetrait.InputError, match="another --out"):
+            phonetrait.predict(study, out / "features.csv", out, quiet=True)
+        assert (out / "features.csv").exists()
+
+
+def test_features_with_another_night_are_refused(study, tmp_path):
+    options = {"include": "call_count__*", "night_start": "20:00", "quiet": True}
+    phonetrait.extract(study.parent / "logs", tmp_path / "new", **options)
+    with pytest.raises(phonetrait.InputError, match=r"another features\.night_start than"):
+        phonetrait.predict(study, tmp_path / "new" / "features.csv", quiet=True)

@@ -162,3 +162,47 @@ def test_a_store_of_format_1_opens_whole(tmp_path, request):
     assert results.people.height == 40
     assert results.performance.filter(model="ridge")["n"].to_list() == [40]
     assert results.top_features["feature"][0] in ("x0", "x1")
+
+
+def test_a_new_library_never_serves_old_results(study, monkeypatch):
+    versions = steps.library_versions() | {"tzdata": "3000.1"}
+    monkeypatch.setattr(steps, "library_versions", lambda: versions)
+    assert states(study)["features"] == ("outdated", "tzdata was updated")
+
+
+def test_a_new_title_outdates_the_report_alone(study):
+    edit(study, "A small", "Another")
+    assert [step for step, (state, _) in states(study).items() if state != "done"] == ["report"]
+
+
+def test_scores_in_the_table_of_people_do_not_hide_its_changes(study):
+    path = study.parent / "logs" / "people.csv"
+    scores = pl.read_csv(study.parent / "results" / "scores.csv").select("person", "E")
+    pl.read_csv(path).join(scores, "person").write_csv(path)
+    edit(study, 'file = "questionnaire.csv"\ninstrument = "bfi44"', 'file = "logs/people.csv"')
+    phonetrait.run(study, quiet=True)
+    pl.read_csv(path).with_columns(timezone=pl.lit("Asia/Tokyo")).write_csv(path)
+    assert states(study)["features"][0] == "outdated"
+
+
+def test_an_open_workbook_among_the_logs_changes_nothing(study):
+    (study.parent / "logs" / "~$people.xlsx").write_text("lock")
+    assert states(study)["features"][0] == "done"
+
+
+@pytest.mark.parametrize("named", ["study.toml", "results", "."])
+def test_a_copied_study_answers_to_its_own_file(study, tmp_path, named):
+    copy = shutil.copytree(study.parent, tmp_path / "copy")
+    edit(copy / "study.toml", "repeats = 2", "repeats = 3")
+    with pytest.raises(phonetrait.InputError, match=r"models\.repeats changed"):
+        phonetrait.explain(copy / named, quiet=True)
+
+
+def test_explain_ignores_the_settings_of_an_abandoned_run(study):
+    before = (study.parent / "results" / "performance.csv").read_bytes()
+    edit(study, "folds = 4", "folds = 400")
+    with pytest.raises(phonetrait.InputError):
+        phonetrait.run(study, quiet=True)
+    edit(study, "folds = 400", "folds = 4")
+    phonetrait.explain(study, quiet=True)
+    assert (study.parent / "results" / "performance.csv").read_bytes() == before

@@ -146,8 +146,9 @@ def withdrawal(done: "Withdrawal") -> None:
     if done.found:
         say(f"Removed this person, and all that was computed from them, from {done.folder}")
     else:
-        say(f"{done.folder} holds nothing of this person.")
+        say(f"{done.folder} holds nobody with this ID. Check its spelling.")
     say("They stay out of later runs. Run the study again for results without them.")
+    say("If you have other results folders (--out, predict), repeat this for each.")
     say("phonetrait never changes your own files. Remove the person from these, and any copies:")
     for path in (*done.sources, *done.untouched):
         say(f"  {path}")

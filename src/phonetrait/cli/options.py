@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_origin
 from cyclopts import Group, Parameter
 from pydantic.fields import FieldInfo
 
-from phonetrait.core.settings import Settings
+from phonetrait.core.settings import InputPath, Settings
 
 Command = Callable[..., None]
 
@@ -19,12 +19,17 @@ def flags(title: str, kind: type[Settings], *names: str) -> Callable[[Command], 
 
     Values stay text, for the settings class to validate in its own words.
     """
+    fields = {name: kind.model_fields[name] for name in names or kind.model_fields}
     group = Group(title, sort_key=(title == "Running", title))
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_given_options(*arguments: Any, **options: Any) -> None:
-            given = {name: _joined(value) for name, value in options.items() if value is not None}
+            given = {
+                name: _joined(value) if name in fields and not _are_paths(fields[name]) else value
+                for name, value in options.items()
+                if value is not None
+            }
             if str(given.get("jobs")).isdigit() and int(given["jobs"]):
                 # polars reads this once, when it is imported, and no command has done so yet.
                 os.environ["POLARS_MAX_THREADS"] = given["jobs"]
@@ -32,7 +37,7 @@ def flags(title: str, kind: type[Settings], *names: str) -> Callable[[Command], 
 
         own = inspect.signature(command).parameters.values()
         parameters = [p for p in own if p.kind != p.VAR_KEYWORD]
-        parameters += _parameters(kind, names or tuple(kind.model_fields), group)
+        parameters += _parameters(fields, group)
         with_given_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         with_given_options.__annotations__ = {p.name: p.annotation for p in parameters}
         return with_given_options
@@ -44,11 +49,13 @@ def _joined(value: object) -> Any:
     return ",".join(value) if isinstance(value, list) else value
 
 
-def _parameters(
-    kind: type[Settings], names: tuple[str, ...], group: Group
-) -> Iterator[inspect.Parameter]:
-    for name in names:
-        field = kind.model_fields[name]
+def _are_paths(field: FieldInfo) -> bool:
+    """A path may hold a comma, so each needs a flag of its own."""
+    return field.annotation == tuple[InputPath, ...]
+
+
+def _parameters(fields: dict[str, FieldInfo], group: Group) -> Iterator[inspect.Parameter]:
+    for name, field in fields.items():
         repeatable = get_origin(field.annotation) in (tuple, dict)
         text: Any = bool if field.annotation is bool else list[str] if repeatable else str
         negative = f"--no-{name.replace('_', '-')}" if field.default is True else ()

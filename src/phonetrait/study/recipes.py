@@ -14,9 +14,11 @@ from phonetrait.models.settings import ModelSettings
 from phonetrait.study.settings import StudySettings
 from phonetrait.study.store.steps import Recipe
 
+# `status` shows these words, but they are also keys in stores: never reword them.
 FORGOTTEN = "the list of forgotten people"
 MEASURES = "a measure passed from Python"
 _PREDICTORS_AND_TARGETS = ("dataset/_x", "dataset/_y", "dataset/dictionary")
+_READ_WITH_ANY_LOGS = ("people", "timezones")
 _DATASET = (*_PREDICTORS_AND_TARGETS, "dataset/_covariates")
 
 
@@ -67,17 +69,18 @@ def models_recipe(models: ModelSettings, seed: int) -> Recipe:
         "models",
         {"models": models, "seed": seed},
         after=(*(_DATASET if models.groups else _PREDICTORS_AND_TARGETS), "dataset/_alphas"),
-        code=("models",),
+        code=("models", "study/analysis.py"),
     )
 
 
 def analysis_recipe(name: str, seed: int, **settings: Settings) -> Recipe:
     """One of the analyses that follow, each a folder of `analyses`."""
     after = {
-        "explain": (*_DATASET, "models/performance"),
+        "explain": (*_DATASET, "dataset/_key", "models/performance"),
         "projections": (*_DATASET, "dataset/_items", "dataset/_key"),
     }.get(name, _DATASET)
-    return recipe(name, {**settings, "seed": seed}, after=after, code=("models", "analyses"))
+    code = ("models", "analyses", "study/analysis.py")
+    return recipe(name, {**settings, "seed": seed}, after=after, code=code)
 
 
 def study_recipes(study: StudySettings, forgotten: str, measures: str | None) -> list[Recipe]:
@@ -87,8 +90,14 @@ def study_recipes(study: StudySettings, forgotten: str, measures: str | None) ->
         {"traits": study.traits, "inclusion": study.inclusion, FORGOTTEN: forgotten},
         after=[f"features/{name}" for name in ("_values", "dictionary", "_people", "_activity")],
     )
-    # A questionnaire that lies among the logs is no reason to extract them again.
-    features = replace(features, apart_from=tuple(dataset.files.values()))
+    # A questionnaire that lies among the logs is no reason to extract them again, unless it is
+    # also their table of people.
+    unread = (
+        file
+        for file in dataset.files.values()
+        if Path(file).name.lower().partition(".")[0] not in _READ_WITH_ANY_LOGS
+    )
+    features = replace(features, apart_from=tuple(unread))
     analyses: dict[str, dict[str, Any]] = {
         "explain": {"models": study.models, "explain": study.explain},
         "tertiles": {"tertiles": study.tertiles},

@@ -66,6 +66,11 @@ class StudySettings(Settings):
     checks: checks_stage.CheckSettings = checks_stage.CheckSettings()
     slurm: SlurmSettings | None = None
 
+    @property
+    def heading(self) -> dict[str, Any]:
+        """What the report says of the study besides its steps."""
+        return self.model_dump(include={"title", "preset", "simulated"})
+
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: Any) -> Any:
@@ -119,6 +124,11 @@ def load_study(file: Path | None, overrides: Mapping[str, Any]) -> StudySettings
         both_tables = isinstance(value, Mapping) and isinstance(values.get(name), Mapping)
         values[name] = {**values[name], **value} if both_tables else value
     return StudySettings.parse(values, file=file)
+
+
+def study_file_at(path: Path) -> Path:
+    """Let a folder stand for the study file in it."""
+    return path / STUDY_FILE if (path / STUDY_FILE).is_file() else path
 
 
 def results_beside(file: Path) -> Path:

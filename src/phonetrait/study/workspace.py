@@ -22,8 +22,10 @@ from phonetrait.study.store.publishing import publish
 from phonetrait.study.store.steps import ORDER, Recipe, Steps
 from phonetrait.study.workers import workers
 
-STUDY, TABLES, PREDICTION = "a study", "`evaluate` or `tertiles`", "`predict`"
-"""The kinds of results that a folder can hold."""
+STUDY, TABLES, PREDICTION = "study", "tables", "prediction"
+"""The kinds of results that a folder can hold, as its plan stores them."""
+
+MADE_BY = {STUDY: "a study", TABLES: "`extract`, `evaluate` or `tertiles`", PREDICTION: "`predict`"}
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Plan:
 
     recipes: Mapping[str, Recipe]
     heading: Mapping[str, Any]
-    """The `kind` of results; for a study, its `study` file, the `overrides` of that file, and
-    `title`, `preset` and `simulated` for the report."""
+    """The `kind` of results; for a study, its `study` file, where the `folder` then lay, the
+    `overrides` of that file, and `title`, `preset` and `simulated` for the report."""
 
     @classmethod
     def of(cls, folder: Folder) -> "Plan":
@@ -72,10 +74,12 @@ class Workspace:
     def claim(self, kind: str) -> None:
         """Stop if the folder holds another kind of results, which this command would replace."""
         held = self.plan.heading.get("kind", kind)
-        if held != kind and any(name != "features" for name in self.steps):
+        # Features alone can become part of a study or an evaluation, but `predict` drops them.
+        lost = [name for name in self.steps if name != "features" or kind == PREDICTION]
+        if held != kind and lost:
             raise InputError(
-                f"{self.folder.path} holds the results of {held}, which this command would "
-                "replace. Choose another --out folder."
+                f"{self.folder.path} holds the results of {MADE_BY[held]}, which this command "
+                "would replace. Choose another --out folder."
             )
         if held != kind:
             self.plan = Plan(self.plan.recipes, {})

@@ -1,5 +1,6 @@
 """Removing a participant who has withdrawn."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,18 +11,19 @@ from phonetrait.core.errors import InputError, suggestion
 from phonetrait.core.people import match_ids
 from phonetrait.core.work import Tables
 from phonetrait.study.arguments import Location
-from phonetrait.study.commands.status import Place
 from phonetrait.study.compute import ComputeSettings
 from phonetrait.study.forgotten import Forgotten, read_forgotten
 from phonetrait.study.packing import matrix_of, pack
+from phonetrait.study.place import Place
 from phonetrait.study.recipes import FORGOTTEN
 from phonetrait.study.settings import STUDY_FILE
 from phonetrait.study.store.files import remove
 from phonetrait.study.store.publishing import users_files
-from phonetrait.study.store.steps import Steps
+from phonetrait.study.store.steps import Recipe, Steps
 from phonetrait.study.workspace import Workspace, workspace
 
 _KEPT_FOR_THE_OTHERS = ("audit", "coverage", "people")
+_STEPS_THAT_READ_INPUTS = ("features", "dataset", "estimates")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Withdrawal:
 
     folder: Path
     found: bool
-    """Whether the folder held anything of this person."""
+    """Whether the folder held anything of this person. If not, check the ID's spelling."""
 
     sources: tuple[Path, ...]
     """Input files, which are never touched and may still hold the person's rows."""
@@ -48,42 +50,58 @@ def forget(person: str, where: Location = STUDY_FILE, out: Location | None = Non
         out: The study's results folder, if it is not the default one.
     """
     place, person = Place.of(where, out), str(person).strip()
+    if not person:
+        raise InputError("Name the ID of the person to forget.")
     recipes = place.recipes().values()
-    sources = tuple(dict.fromkeys(Path(f) for recipe in recipes for f in recipe.files.values()))
+    inputs = dict.fromkeys(Path(file) for recipe in recipes for file in recipe.files.values())
     with workspace(place.folder.path, ComputeSettings(quiet=True)) as space:
-        forgotten, known = read_forgotten(*place.lists), _known_people(space.steps)
+        forgotten, known = read_forgotten(*place.lists), _ids(space.steps)
         if not forgotten(person):
-            forgotten = _adding(person, forgotten, known)
+            participants = _ids(space.steps, "people", "estimates")
+            spelling = _match(person, participants) or _match(person, known)
+            if spelling is None and _all_were_read(space.steps, recipes):
+                raise InputError(
+                    f'These results hold nobody called "{person}", so nothing was changed.'
+                    + suggestion(person, known)
+                )
+            forgotten = forgotten.adding(spelling or person, participants)
         # The list comes first: if this is cut short, no later run can bring the person back.
         for path in place.lists:
             forgotten.save(path)
         found = any(map(forgotten, known))
-        remove(space.folder.tasks("").resolve())
+        remove(space.folder.tasks(""))
         if found or space.steps.damaged:
             _remove_from_steps(space, forgotten)
         space.publish()
         untouched = tuple(space.folder.path / name for name in users_files(space.folder))
+    sources = tuple(path for path in inputs if path.parent != place.folder.path)
     return Withdrawal(place.folder.path, found, sources, untouched)
 
 
-def _known_people(steps: Steps) -> set[str]:
-    return {
-        person
-        for step in steps
-        for name in ("people", "estimates")
-        if name in steps.checksums(step)
-        for person in steps.tables(step)[name]["person"]
-    }
+def _ids(steps: Steps, *tables: str) -> list[str]:
+    """List the IDs in the stored tables of these names, or in all."""
+    ids: set[str] = set()
+    for step in steps:
+        for name, table in steps.tables(step).items():
+            if "person" in table.columns and (name in tables or not tables):
+                ids.update(table["person"].drop_nulls().unique())
+    return sorted(ids)
 
 
-def _adding(person: str, forgotten: Forgotten, known: set[str]) -> Forgotten:
-    match = match_ids([person], sorted(known)).mapping.get(person)
-    if known and match is None:
-        raise InputError(
-            f'These results hold nobody called "{person}", so nothing was changed.'
-            + suggestion(person, sorted(known))
-        )
-    return forgotten.adding(match or person, known)
+def _match(person: str, ids: list[str]) -> str | None:
+    match = match_ids([person], ids)
+    if match.ambiguous:
+        raise InputError(f'"{person}" could be several people. Spell the ID as in people.csv.')
+    return match.mapping.get(person)
+
+
+def _all_were_read(steps: Steps, recipes: Iterable[Recipe]) -> bool:
+    """Whether the results know everyone who is in the inputs now."""
+    reading = [recipe for recipe in recipes if recipe.name in _STEPS_THAT_READ_INPUTS]
+    return bool(reading) and all(
+        recipe.name in steps and not any(change.by_user for change in steps.changes(recipe))
+        for recipe in reading
+    )
 
 
 def _remove_from_steps(space: Workspace, forgotten: Forgotten) -> None:
@@ -105,8 +123,10 @@ def _without(extracted: Tables, forgotten: Forgotten) -> Tables:
     # The name of an app that nobody else used would still tell of this person.
     used = np.nan_to_num(values) != 0
     columns = used[~gone].any(axis=0) | ~used[gone].any(axis=0)
-    others = ~pl.col("person").is_in(people.filter(gone).to_list()).fill_null(False)
+    ids = {*people, *extracted["audit"]["person"].drop_nulls()}
+    others = ~pl.col("person").is_in(list(filter(forgotten, ids))).fill_null(False)
     return {
         "_values": pack(people.filter(~gone).to_list(), values[~gone][:, columns]),
         "dictionary": extracted["dictionary"].filter(columns),
+        "_formats": extracted["_formats"],
     } | {name: extracted[name].filter(others) for name in _KEPT_FOR_THE_OTHERS}

@@ -81,6 +81,11 @@ def extract(
         settings = chosen.parse(LogSettings, path=path)
         with workspace(out, chosen.parse(ComputeSettings)) as space:
             space.claim(TABLES)
+            if "dataset" in space.steps and "features" not in space.steps:
+                raise InputError(
+                    f"{out} holds the analysis of a table, which these features would be taken "
+                    "for. Choose another --out folder."
+                )
             extract_into(space, settings, features, space.forgotten(), measures)
             return space.results()
 

@@ -13,7 +13,7 @@ from phonetrait.analyses.prediction import NewPeople, estimate, validate
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.people import match_ids
-from phonetrait.core.tables.reading import SUFFIXES
+from phonetrait.core.tables.reading import SUFFIXES, read_table
 from phonetrait.core.work import Runner, Tables
 from phonetrait.features.settings import FeatureSettings
 from phonetrait.ingest.inclusion import include
@@ -22,18 +22,19 @@ from phonetrait.models.settings import ModelSettings
 from phonetrait.study.analysis import analyse
 from phonetrait.study.arguments import Location, Options, Source, as_source
 from phonetrait.study.commands.logs import extract_into
-from phonetrait.study.commands.status import Place, require_current
 from phonetrait.study.compute import ComputeSettings
 from phonetrait.study.forgotten import Forgotten, list_beside
 from phonetrait.study.outputs import private_notes
 from phonetrait.study.packing import matrix_of
+from phonetrait.study.place import Place, origin_of
 from phonetrait.study.predict_settings import PredictSettings
 from phonetrait.study.recipes import FORGOTTEN, MEASURES, measures_digest, recipe, section
 from phonetrait.study.reporting import conclude
 from phonetrait.study.results import Results
 from phonetrait.study.settings import load_study
 from phonetrait.study.store.files import digest_of
-from phonetrait.study.store.folder import existing_folder
+from phonetrait.study.store.folder import Folder, existing_folder
+from phonetrait.study.store.steps import Steps
 from phonetrait.study.workspace import PREDICTION, Plan, Workspace, workspace
 from phonetrait.traits.loading import load_traits
 from phonetrait.traits.settings import TraitSettings
@@ -41,6 +42,10 @@ from phonetrait.traits.table import load_features
 
 if TYPE_CHECKING:
     from phonetrait.features.declaration import Measure
+
+# Of the settings for logs, this one alone defines features and not the export.
+_ACCURACY = "logs.max_accuracy"
+_CHOOSING = tuple(f"features.{key}" for key in ("set", "include", "exclude", "max_apps", "modules"))
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,10 @@ class _Trained:
     dataset: Dataset
     evaluation: Tables
     plan: Plan
-    vocabulary: Sequence[str] | None
-    """Its apps; None if its features came from a table."""
+    extracted: Tables | None
+    """The tables of its features step; None if its features came from a table."""
+
+    extracted_by_this_software: bool
 
     digest: str
 
@@ -83,14 +90,18 @@ def predict(
     scores = as_source(options.get("traits"))
     scores_frame = None if isinstance(scores, Path) else scores
     wanted = chosen.parse(PredictSettings, traits=scores if scores_frame is None else None)
-    logs, traits, lists = _describe(source, chosen, wanted)
-    trained = _trained(place, how)
+    logs, traits, lists = _describe(source, chosen)
+    trained, origin = _trained(place, how), origin_of(source)
+    if origin and trained.extracted:
+        _refuse_other_definitions(origin, trained)
     seed = how.seed_or(trained.plan.recipes["models"].settings["seed"])
     with workspace(out, how) as space:
         space.claim(PREDICTION)
         forgotten = space.forgotten(*place.lists, *lists)
         if logs:
             _extract(space, trained, logs, forgotten, measures)
+        elif origin == space.folder:
+            raise InputError(f"{source} would be replaced. Choose another --out folder.")
         else:
             space.keep_only(["estimates"])
 
@@ -99,9 +110,12 @@ def predict(
             models = ModelSettings.parse(trained.settings("models", "models"))
             arguments = (trained.dataset, trained.evaluation, models, people)
             estimates = estimate(*arguments, level=wanted.level, seed=seed, runner=runner)
-            if traits is None and scores_frame is None:
+            if scores is not None:
+                observed = load_traits(_columns_of(scores, trained), scores, exclude=forgotten)
+            elif traits:
+                observed = load_traits(traits, exclude=forgotten)
+            else:
                 return {"estimates": estimates}
-            observed = load_traits(traits or TraitSettings(), scores_frame, exclude=forgotten)
             return {"estimates": estimates} | _validation(estimates, observed.scores, trained)
 
         from_files = isinstance(source, Path) and scores_frame is None
@@ -109,7 +123,7 @@ def predict(
             "the study": trained.digest,
             "table": (None if logs else source) if from_files else str(uuid.uuid4()),
             "level": wanted.level,
-            "traits": traits,
+            "traits": traits if scores is None else wanted.traits,
             "seed": seed,
             FORGOTTEN: forgotten.digest,
         }
@@ -121,32 +135,34 @@ def predict(
 
 
 def _describe(
-    source: object, chosen: Options, wanted: PredictSettings
+    source: object, chosen: Options
 ) -> tuple[LogSettings | None, TraitSettings | None, list[Path]]:
     """Tell where the new people's logs and scores are, and who among them has withdrawn."""
-    traits = TraitSettings(file=wanted.traits) if wanted.traits else None
+    if isinstance(source, Path) and not source.exists():
+        raise InputError(f"{source} does not exist. Name the new people's logs or features.")
     if not isinstance(source, Path) or (
         source.is_file() and source.name.lower().endswith(SUFFIXES)
     ):
-        return None, traits, []
+        return None, None, []
     if source.suffix.lower() == ".toml":
         theirs = load_study(source, {"logs": chosen.given(LogSettings)})
-        return theirs.logs, traits or theirs.traits, [list_beside(source)]
-    return chosen.parse(LogSettings, path=source), traits, []
+        return theirs.logs, theirs.traits, [list_beside(source)]
+    return chosen.parse(LogSettings, path=source), None, []
 
 
 def _trained(place: Place, how: ComputeSettings) -> _Trained:
     with workspace(existing_folder(place.folder.path).path, how) as space:
-        require_current(space.steps)
+        place.take_up_evaluation(space)
         steps = space.steps
         evaluation = analyse(space, space.plan.recipes["models"])
         if "report" not in steps:
             conclude(space)
-        apps = steps.tables("features")["_vocabulary"]["app"] if "features" in steps else None
         recipes = [space.plan.recipes[name].settings for name in ("dataset", "models")]
         digest = digest_of([steps.checksums("dataset"), steps.checksums("models"), recipes])
-        vocabulary = None if apps is None else apps.to_list()
-        return _Trained(space.dataset, evaluation, space.plan, vocabulary, digest)
+        features = space.plan.recipes.get("features")
+        extracted = None if features is None else steps.tables("features")
+        alike = features is not None and steps.is_of_this_software(features)
+        return _Trained(space.dataset, evaluation, space.plan, extracted, alike, digest)
 
 
 def _extract(
@@ -156,24 +172,47 @@ def _extract(
     forgotten: Forgotten,
     measures: Sequence["Measure"],
 ) -> None:
-    if trained.vocabulary is None:
+    if trained.extracted is None:
         raise InputError(
             "This evaluation started from a table, so it is not known how its features came "
             "from logs. Give the new people's features as a table too."
         )
+    if not trained.extracted_by_this_software:
+        raise InputError(
+            "phonetrait or one of its libraries was updated since the study's features were "
+            "computed, so the new people's might not be comparable. Run the study again first."
+        )
     stored = trained.plan.recipes["features"].settings
     if stored[MEASURES] != measures_digest(measures):
         raise InputError("Pass the same `measures` that the study was run with.")
-    # Of the settings for logs, this one alone defines features and not the export.
-    logs = logs.model_copy(update={"max_accuracy": stored["logs.max_accuracy"]})
+    logs = logs.model_copy(update={"max_accuracy": stored[_ACCURACY]})
     features = FeatureSettings.parse(trained.settings("features", "features"))
-    extract_into(space, logs, features, forgotten, measures, trained.vocabulary)
+    vocabulary = trained.extracted["_vocabulary"]["app"].to_list()
+    extract_into(space, logs, features, forgotten, measures, vocabulary)
+
+
+def _refuse_other_definitions(origin: Folder, trained: _Trained) -> None:
+    """Stop if a table's features have the study's names, but are known to mean something else."""
+    steps = Steps(origin)
+    theirs = steps.made_from("features")["settings"] if "features" in steps else {}
+    ours = trained.plan.recipes["features"].settings
+    defining = (key for key in theirs if key.startswith("features.") or key == _ACCURACY)
+    if differing := [k for k in defining if k not in _CHOOSING and theirs[k] != ours.get(k)]:
+        raise InputError(
+            f"The features in {origin.path} were extracted with another {listing(differing)} than "
+            "the study's. Give `predict` the new people's logs instead."
+        )
 
 
 def _from_logs(space: Workspace, trained: _Trained) -> NewPeople:
     tables = space.steps.tables("features")
     inclusion = InclusionSettings.parse(trained.settings("dataset", "inclusion"))
-    failed = include(tables["_activity"], inclusion).filter(~pl.col("included"))
+    assert trained.extracted is not None
+    # Which rules apply depends on what the study recorded, never on the other new people.
+    study, new = trained.extracted["_activity"], tables["_activity"]
+    new = new.with_columns(pl.lit(None).alias(c.name) for c in study if not c.count())
+    rules = include(pl.concat([study, new], how="vertical_relaxed"), inclusion).tail(new.height)
+    failed = rules.filter(~pl.col("included"))
     # A stream that none of the new people logged gives no columns: it is missing for them.
     x = _aligned(matrix_of(tables["_values"]), tables["dictionary"]["feature"], trained.dataset)
     people = tables["_values"]["person"].to_list()
@@ -199,6 +238,13 @@ def _aligned(values: Floats, names: pl.Series, dataset: Dataset) -> Floats:
     position = {name: column for column, name in enumerate(names)}
     padded = np.column_stack([values, np.full(len(values), np.nan)])
     return padded[:, [position.get(name, -1) for name in dataset.dictionary["feature"]]]
+
+
+def _columns_of(scores: Source, trained: _Trained) -> TraitSettings:
+    """Ask for the study's targets by name, since they need not be Big Five traits."""
+    table = read_table(as_source(scores), typed=False)
+    found = [name for name in trained.dataset.targets if name in table.frame.columns]
+    return TraitSettings(scores=tuple(found or trained.dataset.targets))
 
 
 def _validation(estimates: pl.DataFrame, scores: pl.DataFrame, trained: _Trained) -> Tables:

@@ -20,7 +20,7 @@ from phonetrait.study.packing import features_of
 from phonetrait.study.recipes import measures_digest, study_recipes
 from phonetrait.study.reporting import conclude
 from phonetrait.study.results import Results
-from phonetrait.study.settings import STUDY_FILE, load_study, results_beside
+from phonetrait.study.settings import STUDY_FILE, load_study, results_beside, study_file_at
 from phonetrait.study.store.folder import Folder
 from phonetrait.study.store.steps import Recipe
 from phonetrait.study.workspace import STUDY, Workspace, workspace
@@ -40,7 +40,7 @@ class Study:
     def __init__(
         self, file: Location | None = None, *, measures: Sequence["Measure"] = (), **settings: Any
     ) -> None:
-        self.file = None if file is None else as_path(file)
+        self.file = None if file is None else study_file_at(as_path(file))
         self.measures = tuple(measures)
         self._overrides = settings
         self.settings = load_study(self.file, settings)
@@ -72,8 +72,9 @@ class Study:
             space.intend(
                 recipes,
                 study=self.file and str(self.file),
+                folder=str(space.folder.path),
                 overrides=to_jsonable_python(overrides),
-                **study.model_dump(include={"title", "preset", "simulated"}),
+                **study.heading,
             )
             space.ensure(features, partial(self._extract, space, forgotten))
             space.ensure(

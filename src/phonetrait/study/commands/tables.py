@@ -2,28 +2,38 @@
 
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from phonetrait.analyses.checks.settings import CheckSettings
 from phonetrait.analyses.tertiles.settings import TertileSettings
 from phonetrait.core.dataset import Traits
 from phonetrait.core.errors import InputError
+from phonetrait.core.joining import Joined
+from phonetrait.core.tables.reading import SUFFIXES
 from phonetrait.core.tables.writing import write_csv
 from phonetrait.core.work import Runner, Tables
 from phonetrait.models.settings import ModelSettings
 from phonetrait.study.analysis import analyse
 from phonetrait.study.arguments import Location, Options, Source, as_path, as_source
 from phonetrait.study.compute import ComputeSettings
+from phonetrait.study.forgotten import list_in
+from phonetrait.study.place import origin_of
 from phonetrait.study.recipes import FORGOTTEN, analysis_recipe, dataset_recipe, models_recipe
 from phonetrait.study.reporting import conclude
 from phonetrait.study.results import Results
 from phonetrait.study.settings import Preset, over_preset
-from phonetrait.study.store.files import replacing
-from phonetrait.study.store.steps import Recipe
+from phonetrait.study.store.files import digest_of, replacing
+from phonetrait.study.store.folder import Folder
+from phonetrait.study.store.steps import Recipe, Steps
 from phonetrait.study.table_settings import TableSettings
 from phonetrait.study.workspace import TABLES, Workspace, workspace
 from phonetrait.traits.settings import TraitSettings
+
+_PLAIN_TEXT = (".csv", ".txt")
 
 
 def score(
@@ -45,6 +55,8 @@ def score(
     path = None if out is None else as_path(out)
     if path and (path.is_dir() or path in (settings.file, settings.key)):
         raise InputError(f"{out} is a folder or one of the inputs. Name a new file for the scores.")
+    if path and path.name.lower().endswith(SUFFIXES) and path.suffix.lower() not in _PLAIN_TEXT:
+        raise InputError(f"Scores are written as CSV, so {path.name} would not open. Use .csv.")
     traits = load_traits(settings, None if file else source, number_rows=True)
     if path:
         with replacing(path) as draft, draft.open("wb") as stream:
@@ -133,13 +145,15 @@ def _load(
     frames = {name: value for name, value in given.items() if not isinstance(value, Path | None)}
     settings = TableSettings.parse({k: v for k, v in columns.items() if k not in frames})
     space.claim(TABLES)
-    extracted = isinstance(source, Path) and source == space.folder.path / "features.csv"
+    origin = origin_of(source)
+    extracted = origin == space.folder
     if "features" in space.steps and not extracted:
         raise InputError(
             f"{space.folder.path} holds features that were extracted from logs, which are not "
             "this table. Choose another --out folder."
         )
-    forgotten = space.forgotten()
+    forgotten = space.forgotten(*([list_in(origin)] if origin else []))
+    described = _dictionary_in(origin) if origin and given["dictionary"] is None else None
     covariates = tuple(dict.fromkeys([*settings.covariates, *([groups] if groups else [])]))
 
     def compute(_: Runner) -> Tables:
@@ -147,15 +161,30 @@ def _load(
         from phonetrait.traits.table import load_table
 
         arguments = dict(settings) | frames | {"covariates": covariates}
-        return assemble_table(load_table(source, **arguments, exclude=forgotten))
+        joined = load_table(source, **arguments, exclude=forgotten)
+        return assemble_table(joined if described is None else _described(joined, described))
 
     # A frame is read anew each time; what follows is still kept if it comes out the same.
     from_files = isinstance(source, Path) and not frames
     values = {
         "table": source if from_files else str(uuid.uuid4()),
         "columns": settings.model_copy(update={"covariates": covariates}),
+        "the features' dictionary": None if described is None else digest_of(described.rows()),
         FORGOTTEN: forgotten.digest,
     }
     dataset = dataset_recipe(values, after=["features/_values"] if extracted else [])
     space.intend([dataset, *following])
     space.ensure(dataset, compute)
+
+
+def _dictionary_in(folder: Folder) -> pl.DataFrame | None:
+    steps = Steps(folder)
+    return steps.tables("features")["dictionary"] if "features" in steps else None
+
+
+def _described(joined: Joined, dictionary: pl.DataFrame) -> Joined:
+    """Give the predictors their classes. The dictionary has no say in which they are."""
+    chosen = joined.dataset.dictionary.select("feature")
+    entries = chosen.join(dictionary, "feature", "left", maintain_order="left")
+    entries = entries.with_columns(pl.col("day_night").fill_null(False))
+    return replace(joined, dataset=replace(joined.dataset, dictionary=entries))

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Collection, Iterator
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from phonetrait.study.store.files import digest_of, digest_of_file, read_record, write_record
@@ -11,6 +12,7 @@ from phonetrait.study.store.folder import STORE, Folder
 
 ABSENT = "absent"
 _COARSEST_FILE_CLOCK_NS = 2 * 10**9
+_COMPUTING = ("polars", "numpy", "scipy", "scikit-learn", "numba", "shapely", "tzdata")
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -24,6 +26,12 @@ def code_revision(*parts: str) -> str:
         if path.is_file() and "__pycache__" not in path.parts
     )
     return digest_of([digest_of_file(path) for path in files])
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """Return the versions of the libraries that can change a number."""
+    return {name: version(name) for name in _COMPUTING}
 
 
 class Fingerprints:
@@ -70,5 +78,7 @@ def _input_files(top: Path, apart_from: Collection[Path]) -> Iterator[str]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in files:
             path = f"{folder}{os.sep}{name}"
-            if not name.startswith(".") and not name.endswith(".toml") and path not in skipped:
+            # ~$ marks a workbook that is open in Excel. Broken links and pipes are no files.
+            hidden = name.startswith((".", "~$")) or name.endswith(".toml")
+            if not hidden and path not in skipped and Path(path).is_file():
                 yield path

@@ -96,7 +96,9 @@ def opened(path: Path | None) -> Iterator[Folder]:
         with _locked(folder):
             if not read_json(folder.store / "store.json"):
                 write_json(folder.store / "store.json", {"format": FORMAT})
-            remove(folder.scratch)
+            # A killed command leaves drafts, and they may hold personal data.
+            for leftover in (folder.scratch, *folder.store.glob(f"steps/.*{PARTIAL}")):
+                remove(leftover)
             folder.scratch.mkdir(mode=OWNER_ONLY)
             try:
                 yield folder

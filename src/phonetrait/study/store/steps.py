@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from phonetrait.core.errors import PhonetraitError
+from phonetrait.core.errors import PhonetraitError, listing
 from phonetrait.core.work import Runner, Tables
 from phonetrait.study.store.files import (
     DamagedError,
@@ -15,7 +15,12 @@ from phonetrait.study.store.files import (
     remove,
     write_tables,
 )
-from phonetrait.study.store.fingerprints import ABSENT, Fingerprints, code_revision
+from phonetrait.study.store.fingerprints import (
+    ABSENT,
+    Fingerprints,
+    code_revision,
+    library_versions,
+)
 from phonetrait.study.store.folder import Folder
 from phonetrait.study.store.tasks import RememberingRunner
 
@@ -60,7 +65,7 @@ class Change:
 
     reason: str
     by_user: bool
-    """Whether an input or setting changed, as opposed to phonetrait or a file's location."""
+    """Whether an input or setting changed, as opposed to the software or a file's location."""
 
 
 class Steps:
@@ -96,12 +101,16 @@ class Steps:
         return dict(self._indexes[name]["tables"])
 
     def made_from(self, name: str) -> dict[str, Any]:
-        """Return the `settings`, `files`, `steps` and `code` that a finished step came from."""
+        """Return a finished step's `settings`, `files`, `steps`, `code` and `libraries`."""
         return dict(self._indexes[name]["about"])
 
     def changes(self, recipe: Recipe) -> list[Change]:
         """Say why a finished step differs from what the recipe would make now."""
         return list(_differences(recipe, self.made_from(recipe.name), self._sources(recipe)))
+
+    def is_of_this_software(self, recipe: Recipe) -> bool:
+        """Whether a finished step was computed by the code and libraries that run now."""
+        return _software(recipe).items() <= self.made_from(recipe.name).items()
 
     def ensure(self, recipe: Recipe, compute: Callable[[Runner], Tables], runner: Runner) -> bool:
         """Make the step current, resuming any finished tasks. Return whether there was work."""
@@ -114,11 +123,12 @@ class Steps:
         tasks = self.folder.tasks(name)
         remembering = RememberingRunner(runner, tasks, digest_of(sources))
         tables = compute(runner if self.folder.temporary else remembering)
-        if self._sources(recipe)["files"] != sources["files"]:
+        now = self._sources(recipe)["files"]
+        if changed := [recipe.files[key] for key in now if now[key] != sources["files"][key]]:
             remove(tasks)
             raise PhonetraitError(
-                "An input file changed while it was being read. "
-                "Wait until it is saved, and run the same command again."
+                f"{listing(changed)} changed while it was being read. Wait until it is saved, and "
+                "run the same command again. Do not save this command's messages among the logs."
             )
         self.put(name, tables, sources)
         remove(tasks)
@@ -170,8 +180,11 @@ class Steps:
                 for setting, path in recipe.files.items()
             },
             "steps": {read: self._digest(read) for read in recipe.after},
-            "code": code_revision("core", *recipe.code),
-        }
+        } | _software(recipe)
+
+
+def _software(recipe: Recipe) -> dict[str, Any]:
+    return {"code": code_revision("core", *recipe.code), "libraries": library_versions()}
 
 
 def step_of(read: str) -> str:
@@ -195,3 +208,5 @@ def _differences(recipe: Recipe, old: dict[str, Any], new: dict[str, Any]) -> It
         yield Change(f"the {step} step changed", by_user=True)
     if old["code"] != new["code"]:
         yield Change("phonetrait was updated", by_user=False)
+    for library in differing("libraries"):
+        yield Change(f"{library} was updated", by_user=False)
