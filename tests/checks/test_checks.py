@@ -153,7 +153,10 @@ def test_best_case_matches_the_textbook_sample_size():
 
 
 def test_the_corrected_t_detects_the_stated_effect_about_as_often_as_stated():
-    r, rng = detectable_by_corrected_t(400, 10, 5, alpha=0.01, power=0.8), np.random.default_rng(0)
+    r, rng = (
+        detectable_by_corrected_t(400, 10, 5, units=400, alpha=0.01, power=0.8),
+        np.random.default_rng(0),
+    )
     detected = []
     for _ in range(400):
         predicted = r * rng.normal(size=400)
@@ -161,3 +164,39 @@ def test_the_corrected_t_detects_the_stated_effect_about_as_often_as_stated():
         gains = rng.permuted(np.tile(scores**2 - (scores - predicted) ** 2, (5, 1)), axis=1)
         detected.append(corrected_t(gains.reshape(50, 40).mean(axis=1), 1 / 9).p <= 0.01)
     assert np.mean(detected) == pytest.approx(0.8, abs=0.07)
+
+
+def clustered(size, *, traits, link=0.0):
+    """Members of a group share their behaviour and their traits; `link` relates the two."""
+    rng, group = np.random.default_rng(1), np.arange(120) // size
+    dataset = simulate_table(120, 20, {f"t{n}": Effect(0) for n in range(traits)}).dataset
+    shared = rng.normal(size=(120, 20))[group]
+    y = dataset.y + 2 * rng.normal(size=(120, traits))[group] + link * shared[:, :1]
+    x = shared + 0.3 * rng.normal(size=(120, 20))
+    return replace(dataset, x=x, y=y, covariates=pl.DataFrame({"site": group}))
+
+
+def test_chance_allows_for_what_the_members_of_a_group_share():
+    tables = run(clustered(20, traits=100), ModelSettings(groups="site"), shuffles=39, curve=())
+    assert (tables["check_shuffled"]["p"] <= 0.05).sum() <= 10
+
+
+def test_a_real_signal_between_groups_is_no_leak():
+    tables = run(clustered(5, traits=1, link=5), ModelSettings(groups="site"), curve=())
+    assert tables["check_shuffled"]["skill"].item() > 0.2
+    assert not tables["check_shuffled"]["flagged"].item()
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_small_groups_still_leave_something_to_shuffle(size):
+    tables = run(clustered(size, traits=1, link=3), ModelSettings(groups="site"), curve=())
+    assert tables["check_shuffled"]["p"].item() == 0.01
+
+
+def test_few_groups_raise_the_smallest_detectable_effect():
+    dataset = clustered(40, traits=1)
+    free, grouped = (
+        run(dataset, ModelSettings(test="corrected_t", groups=name), curve=())["check_power"]
+        for name in (None, "site")
+    )
+    assert grouped["r_detectable"].item() > free["r_detectable"].item() + 0.1

@@ -115,7 +115,9 @@ def test_the_permutation_test_equals_cross_validating_each_shuffle(monkeypatch):
     monkeypatch.setattr(permutation, "RIDGE_CELLS", 500)
     monkeypatch.setitem(permutation.COLUMNS_A_TASK, "ridge", 10)
     dataset, settings = study(effects={"A": Effect(0)}), quick(permutations=29)
-    orders = permutation._orders(Design(dataset, settings, seed=0), np.arange(60), range(30))
+    orders = permutation.shuffled_orders(
+        Design(dataset, settings, seed=0), np.arange(60), range(30)
+    )
     shuffled = replace(dataset, y=dataset.y[orders, 0], targets=tuple(map(str, range(30))))
     skill = rows_of(evaluate(shuffled, quick(permutations=0, repeats=1)))["skill"]
     assert rows_of(evaluate(dataset, settings))["p"].item() == (skill >= skill[0]).mean()
@@ -216,3 +218,19 @@ def test_phonestudy_predicts_extraversion_and_not_agreeableness(real_data):
     table = rows_of(evaluate(joined.dataset, ModelSettings(repeats=2)))
     assert dict(table.select("target", "significant").rows()) == {"E": True, "A": False}
     assert table.filter(target="E")["r_median"].item() == pytest.approx(0.35, abs=0.06)
+
+
+def test_shuffles_keep_groups_together_and_swap_only_small_ones():
+    wave = np.array([0] * 20 + [1] * 20 + list(np.arange(4, 24) // 2))
+    design = Design(in_waves(study(), wave), quick(groups="wave"), seed=0)
+    orders = permutation.shuffled_orders(design, np.arange(60), range(20))
+    assert (orders[:, 0] == np.arange(60)).all()
+    assert (np.arange(60) == np.sort(orders, axis=0).T).all()
+    assert (wave[:40] == wave[orders[:40]].T).all()
+    assert (wave[orders[40::2]] == wave[orders[41::2]]).all()
+    assert len(set(wave[orders[40]])) > 4
+
+
+def test_one_tiny_group_makes_skill_lead():
+    dataset = in_waves(study(122), np.arange(122) // 60)
+    assert set(rows_of(evaluate(dataset, quick(groups="wave")))["lead"]) == {"skill"}

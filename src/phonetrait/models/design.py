@@ -74,6 +74,11 @@ class Design:
         """Return the rows that have a score on one target."""
         return np.flatnonzero(~np.isnan(self.y[:, target]))
 
+    def units(self, target: int) -> int:
+        """Count a target's independent people, or their groups if folds keep groups whole."""
+        people = self.people_with(target)
+        return len(people if self.groups is None else np.unique(self.groups[people]))
+
     def training_set(self, rows: Indices, *identity: str | int) -> TrainingSet:
         """Prepare any rows for fitting; `identity` names them in the seed of inner folds."""
         return training_set(

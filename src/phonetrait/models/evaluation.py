@@ -123,8 +123,8 @@ def _notes(design: Design, performance: pl.DataFrame) -> pl.DataFrame:
         notes.append(f"People without a score are left out for that trait only: {listing(counts)}.")
     if (performance["lead"] == "skill").any():
         notes.append(
-            f"Test folds hold fewer than {SMALL_FOLD} people, or people who all have one score, so "
-            "r and R² within a fold mean little. Read skill, which pools all held-out people."
+            f"Some test folds hold fewer than {SMALL_FOLD} people, or people who all have one "
+            "score, so r and R² in a fold mean little. Read skill, which pools all held-out people."
         )
     if (performance["folds"] < settings.folds * settings.repeats).any():
         unit = "person" if design.groups is None else f"group of {settings.groups}"

@@ -13,7 +13,7 @@ from phonetrait.models.settings import BASELINE
 from phonetrait.models.significance import CorrectedT, corrected_t, holm
 
 SMALL_FOLD = 20
-"""With fewer people a test fold, r and R² mean little, and tests use squared errors instead."""
+"""With fewer people in any test fold, r and R² mean little, and tests use squared errors."""
 
 _COMPARISONS = pl.Schema(
     dict.fromkeys(["target", "model", "other", "measure"], pl.String())
@@ -36,7 +36,7 @@ class _Target:
 
     @property
     def small(self) -> bool:
-        return bool(self.sizes.mean() < SMALL_FOLD or np.isnan(self.scores[BASELINE]["r2"]).any())
+        return bool(self.sizes.min() < SMALL_FOLD or np.isnan(self.scores[BASELINE]["r2"]).any())
 
     def test(self, values: Floats) -> CorrectedT:
         tested = float(self.sizes.mean())
@@ -67,13 +67,11 @@ def summarise(
     parts = folds.partition_by("target", "model", as_dict=True, include_key=False)
     rows, pairs = [], []
     for index, name in enumerate(design.targets):
-        people = design.people_with(index)
-        units = len(people if design.groups is None else np.unique(design.groups[people]))
         scores = {
             model: {column.name: column.to_numpy() for column in parts[name, model]}
             for model in (*settings.models, BASELINE)
         }
-        target = _Target(name, len(people), units, scores)
+        target = _Target(name, len(design.people_with(index)), design.units(index), scores)
         for model in scores:
             p = float(permutation[model][index]) if model in permutation else None
             rows.append(_describe(target, model, reliability.get(name)) | _tests(target, model, p))

@@ -38,7 +38,7 @@ def permuted_models(design: Design) -> tuple[str, ...]:
     settings = design.settings
     if settings.test == "permutation":
         return settings.models
-    # Scores are shuffled within groups, and small groups leave too little to shuffle.
+    # With small groups, the corrected t has groups enough and needs none to be exchangeable.
     groups = design.groups
     roomy = groups is None or len(groups) >= MIN_GROUP_SIZE * len(np.unique(groups))
     cheap = settings.test == "auto" and settings.permutations > 0 and "ridge" in settings.models
@@ -82,7 +82,7 @@ def _shuffle(design: Design, task: _Task) -> Tables:
     step = max(1, RIDGE_CELLS // y.size) if task.model == "ridge" else 1
     errors, baseline = [], []
     for start in range(0, len(task.shuffles), step):
-        orders = _orders(design, people, task.shuffles[start : start + step])
+        orders = shuffled_orders(design, people, task.shuffles[start : start + step])
         y_train, y_test = (y[orders[side]].reshape(len(side), -1) for side in (train, test))
         errors.append(squared_error(y_test, _predict(design, task.model, prepared, y_train)))
         baseline.append(squared_error(y_test, y_train.mean(axis=0)))
@@ -97,14 +97,25 @@ def _predict(design: Design, model: str, prepared: PreparedSplit, y: Floats) -> 
     return predict_with([model], design.settings, train, y, seeds, prepared.test)[0]
 
 
-def _orders(design: Design, people: Indices, shuffles: range) -> Indices:
-    """Return one column a shuffle, the same in every fold. People swap within their group."""
+def shuffled_orders(design: Design, people: Indices, shuffles: range) -> Indices:
+    """Return one column a shuffle, the same in every fold. Shuffle 0 is the true order.
+
+    People swap within their group, so that what members share is kept. Small groups, which leave
+    little to shuffle, also swap as wholes with others of their size.
+    """
     stream = np.random.PCG64(seed_for(design.seed, "shuffles"))
     stream.advance(shuffles.start * len(people))
     keys = np.random.Generator(stream).random((len(shuffles), len(people)))
-    if shuffles.start == 0:
-        keys[0] = np.arange(len(people)) / len(people)
     groups = np.zeros(len(people), np.intp) if design.groups is None else design.groups[people]
+    sizes = np.bincount(groups)[groups]
+    places = np.broadcast_to(groups, keys.shape)
+    if (small := sizes < MIN_GROUP_SIZE).any():
+        # The fraction of a sum of uniform keys is uniform, and says nothing of their order.
+        drawn = np.array([np.bincount(groups, row)[groups] % 1 for row in keys])
+        places = np.where(small, drawn, places)
     orders = np.empty((len(people), len(shuffles)), dtype=np.intp)
-    orders[np.argsort(groups, kind="stable")] = np.argsort(keys + groups).T
+    by_size = np.broadcast_to(sizes, keys.shape)
+    orders[np.lexsort((groups, sizes))] = np.lexsort((keys, places, by_size)).T
+    if shuffles.start == 0:
+        orders[:, 0] = np.arange(len(people))
     return orders

@@ -28,7 +28,7 @@ def findings(tables: Tables) -> pl.DataFrame:
                 (row["covariate"], target, row["flagged"], _covariate(row, detected))
                 for row in tables["check_covariates"].filter(target=target).to_dicts()
             ]
-        weak = not detected and power["r_detectable"] > LARGEST_PUBLISHED_R
+        weak = power["r_detectable"] > LARGEST_PUBLISHED_R
         rows.append(("detectable_effect", target, weak, _power(power, weak)))
         if "learning_curve" in tables:
             curve = tables["learning_curve"].filter(target=target).to_dicts()
@@ -51,8 +51,8 @@ def _shuffled(row: Row, detected: bool) -> str:
         )
     verdict = "more than" if detected else "no more than"
     return (
-        f"Shuffled among the people {row['shuffles']} times, {target} is not predicted, as it "
-        f"should be. With the real scores, behaviour explains {_share(row['skill'])} of the "
+        f"Shuffled among the people {row['shuffles']} times, {target} is not predicted: no sign of "
+        f"a leak. With the real scores, behaviour explains {_share(row['skill'])} of the "
         f"variance, {verdict} shuffling gives by chance (unadjusted p = {row['p']:.3f})."
     )
 
@@ -91,8 +91,8 @@ def _power(row: Row, weak: bool) -> str:
     )
     if weak:
         sentence += (
-            f" Stachl et al. found at most {LARGEST_PUBLISHED_R:.2f}, so finding nothing here "
-            "says little."
+            f" Stachl et al. found at most {LARGEST_PUBLISHED_R:.2f}, so finding nothing in "
+            "such a sample says little."
         )
     return sentence
 
@@ -102,10 +102,10 @@ def _curve(points: list[Row], detected: bool) -> str:
     half = min(points[:-1], key=lambda point: abs(point["people"] - full["people"] / 2))
     if not detected:
         verdict = "No effect was detected, so the curve mostly shows noise."
-    elif full["skill"] > 1.2 * half["skill"]:
+    elif full["skill"] > max(1.2 * half["skill"], points[-2]["skill"]):
         verdict = "The curve is still rising, so more people would probably help."
     else:
-        verdict = "The curve rises little over this range."
+        verdict = "The curve has levelled off, as far as so rough a curve can show."
     return (
         f"Behaviour explains {_share(half['skill'])} of the variance in {full['target']} when "
         f"trained on {half['people']:,} people, and {_share(full['skill'])} when trained on "

@@ -1,5 +1,6 @@
 """The unit of work: one split, prepared once for the real, shuffled and residual traits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,10 @@ from phonetrait.core.seeds import rng_for
 from phonetrait.core.work import Tables
 from phonetrait.models.design import MIN_TRAINING, Design, PreparedSplit, Split
 from phonetrait.models.learners.ridge import Ridge
+from phonetrait.models.permutation import shuffled_orders
 
 RIDGE = Ridge()
+IN_GROUPS = "shuffled in groups"
 
 SKILL = ((2 * pl.col("product") - pl.col("predicted")) / pl.col("observed")).alias("skill")
 """1 - SSE(model) / SSE(baseline), from sums about the baseline's prediction."""
@@ -59,7 +62,7 @@ def fit_split(material: Material, split: Split) -> Tables:
                 rows=len(rows)
             )
         )
-    parts += [_shuffled(material, split, data, target) for target in split.targets]
+    parts += _shuffled(material, split, data)
     return {"sums": pl.concat(parts, how="diagonal_relaxed")}
 
 
@@ -74,17 +77,27 @@ def _with_covariate(
     return alone, alone + RIDGE.fit_predict(data.train, left_over, data.test)
 
 
-def _shuffled(material: Material, split: Split, data: PreparedSplit, target: int) -> pl.DataFrame:
-    """Fit shuffled copies of a trait. Every split sees the same ones, as it would a real trait."""
+def _shuffled(material: Material, split: Split, data: PreparedSplit) -> Iterator[pl.DataFrame]:
+    """Fit shuffled copies of each trait. Every split sees the same ones, as it would a real trait.
+
+    Shuffles that keep the groups show what chance gives. They also keep any real signal between
+    groups, so only free shuffles can reveal a leak.
+    """
     design, count = material.design, material.settings.shuffles
-    name, people = design.targets[target], design.people_with(target)
-    copies = np.tile(design.y[:, target, None], count)
-    copies[people] = rng_for(design.seed, "shuffled", name).permuted(copies[people], axis=0)
-    known = copies[split.train]
-    predicted = RIDGE.fit_predict(data.train, known, data.test)
-    return _sums(copies[split.test], predicted, known.mean(axis=0)).with_columns(
-        target=pl.lit(name), fit=pl.lit("shuffled"), variant=pl.int_range(count).cast(pl.String)
-    )
+    people = design.people_with(split.targets[0])
+    train, test = people.searchsorted(split.train), people.searchsorted(split.test)
+    kept = None if design.groups is None else shuffled_orders(design, people, range(1, count + 1))
+    for target in split.targets:
+        name, scores = design.targets[target], design.y[people, target]
+        rng = rng_for(design.seed, "shuffled", name)
+        fits = {"shuffled": rng.permuted(np.tile(scores[:, None], count), axis=0)}
+        if kept is not None:
+            fits[IN_GROUPS] = scores[kept]
+        for fit, copies in fits.items():
+            predicted = RIDGE.fit_predict(data.train, copies[train], data.test)
+            yield _sums(copies[test], predicted, copies[train].mean(axis=0)).with_columns(
+                target=pl.lit(name), fit=pl.lit(fit), variant=pl.int_range(count).cast(pl.String)
+            )
 
 
 def _sums(observed: Floats, predicted: Floats, baseline: Floats) -> pl.DataFrame:

@@ -11,7 +11,7 @@ def detectable_by_correlation(spread: float, *, alpha: float, power: float) -> f
 
 
 def detectable_by_corrected_t(
-    people: int, folds: int, repeats: int, *, alpha: float, power: float
+    people: int, folds: int, repeats: int, *, units: int, alpha: float, power: float
 ) -> float:
     """Return the r for the variance-corrected t test of a model's gain over the baseline.
 
@@ -21,6 +21,6 @@ def detectable_by_corrected_t(
     """
     splits = folds * repeats
     inflation = math.sqrt(folds * (1 / splits + 1 / (folds - 1)))
-    critical = float(stdtrit(min(splits, people) - 1, 1 - alpha))
+    critical = float(stdtrit(min(splits, units) - 1, 1 - alpha))
     reach = (critical * inflation + float(ndtri(power))) / math.sqrt(people)
     return min(1.0, 2 * reach / math.sqrt(1 + 2 * reach**2))

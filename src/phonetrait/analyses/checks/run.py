@@ -8,7 +8,7 @@ import polars as pl
 
 from phonetrait.analyses.checks.covariates import ALL, find_covariates
 from phonetrait.analyses.checks.findings import ALPHA, findings
-from phonetrait.analyses.checks.fitting import SKILL, Material, R, fit_split
+from phonetrait.analyses.checks.fitting import IN_GROUPS, SKILL, Material, R, fit_split
 from phonetrait.analyses.checks.power import detectable_by_corrected_t, detectable_by_correlation
 from phonetrait.analyses.checks.settings import CheckSettings
 from phonetrait.analyses.notes import notes_table
@@ -69,7 +69,8 @@ def _row(scores: pl.DataFrame, fit: str, variant: str = "") -> dict[str, Any]:
 
 
 def _by_chance(scores: pl.DataFrame, measure: str) -> Floats:
-    return scores.filter(fit="shuffled")[measure].to_numpy()
+    fit = IN_GROUPS if IN_GROUPS in scores["fit"] else "shuffled"
+    return scores.filter(fit=fit)[measure].to_numpy()
 
 
 def _p(skill: float, by_chance: Floats) -> float:
@@ -78,18 +79,19 @@ def _p(skill: float, by_chance: Floats) -> float:
 
 def _shuffled(scores: pl.DataFrame) -> dict[str, Any]:
     real, skills, r = _row(scores, "behaviour"), *(_by_chance(scores, m) for m in ("skill", "r"))
-    error = skills.std(ddof=1) / math.sqrt(len(skills))
+    free_skills, free_r = scores.filter(fit="shuffled")["skill", "r"].to_numpy().T
+    error = free_skills.std(ddof=1) / math.sqrt(len(skills))
     return {
         "target": real["target"],
         "shuffles": len(skills),
         "skill": real["skill"],
         "r": real["r"],
-        "shuffled_skill_mean": skills.mean(),
+        "shuffled_skill_mean": free_skills.mean(),
         "shuffled_skill_95": np.quantile(skills, 0.95),
-        "shuffled_r_mean": r.mean(),
+        "shuffled_r_mean": free_r.mean(),
         "shuffled_r_95": np.quantile(r, 0.95),
         "p": _p(real["skill"], skills),
-        "flagged": bool(skills.mean() > max(TRIVIAL_SKILL, 3 * error)),
+        "flagged": bool(free_skills.mean() > max(TRIVIAL_SKILL, 3 * error)),
     }
 
 
@@ -142,7 +144,9 @@ def _power(
             spread = float(np.arctanh(_by_chance(scores, "r").clip(-0.999, 0.999)).std(ddof=1))
             r = detectable_by_correlation(max(spread, fisher), **level)
         else:
-            r = detectable_by_corrected_t(n, models.folds, models.repeats, **level)
+            units = material.design.units(index)
+            folds, repeats = min(units, models.folds), models.repeats if units > models.folds else 1
+            r = detectable_by_corrected_t(n, folds, repeats, units=units, **level)
         rows.append(
             {"target": target, "n": n, "test": "permutation" if permuted else "corrected_t"}
             | {"tests": tests, "power": level["power"], "r_detectable": r}

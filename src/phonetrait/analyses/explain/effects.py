@@ -30,11 +30,10 @@ def class_effects(dataset: Dataset, found: SubsetErrors) -> Tables:
     test_to_train = sum(len(s.test) for s in splits) / sum(len(s.train) for s in splits)
     names = subsets.behaviours.names
     present = np.array([[name in members for name in names] for members in subsets.members])
-    groups = found.work.refit.design.groups
-    units = len(dataset.y) if groups is None else len(np.unique(groups))
 
     def effects(targets: Sequence[int]) -> tuple[Floats, pl.DataFrame]:
         by_fold = _mean_over_targets(scores[list(targets)])
+        units = max(map(found.work.refit.design.units, targets))
         return by_fold, _honest(by_fold, present, test_to_train, units)
 
     labels = {"model": found.work.refit.model, "measure": measure}
@@ -81,8 +80,7 @@ def _fold_scores(found: SubsetErrors) -> tuple[str, Floats]:
         errors[split.targets, fold] = held_out.mean(axis=1, dtype=np.float64)
         share = scores.var(axis=0) / np.nanvar(y[:, split.targets], axis=0)
         variances[split.targets, fold, 0] = np.where(is_constant(scores), 0, share)
-    fewest = (~np.isnan(y)).sum(axis=0).min() / max(split.fold for split in splits)
-    if fewest >= SMALL_FOLD and variances.all():
+    if min(len(split.test) for split in splits) >= SMALL_FOLD and variances.all():
         return "r2", 1 - errors / variances
     baseline = errors[:, :, :1]
     return "skill", (baseline - errors) / np.nanmean(baseline, axis=1, keepdims=True)

@@ -7,9 +7,9 @@ import polars as pl
 
 from phonetrait.analyses.explain.classes import MEASURES
 from phonetrait.analyses.explain.shuffling import Shuffling, class_losses
-from phonetrait.core.seeds import rng_for
 from phonetrait.core.work import Runner, Tables
 from phonetrait.models.design import Split
+from phonetrait.models.permutation import shuffled_orders
 
 PIMP_NOTE = (
     "The p-values of classes are PIMP's. They test whether the trait is unrelated to all features, "
@@ -43,10 +43,9 @@ def _refit_shuffled(job: Shuffling, task: tuple[Split, range]) -> Tables:
     fold, donors = design.prepare(split), job.donors(split)
     people = design.people_with(split.targets[0])
     sums = np.zeros((len(chunk), len(design.targets), len(job.behaviours.names), len(MEASURES)))
-    for place, permutation in enumerate(chunk):
+    for place, order in enumerate(shuffled_orders(design, people, chunk).T):
         y = design.y[:, split.targets]
-        if permutation:
-            y[people] = y[rng_for(design.seed, "pimp", permutation).permutation(people)]
+        y[people] = y[people[order]]
         for fitted, columns, own in job.refit.fits(
             fold.train, split.targets, y[split.train], fold.seeds
         ):
