@@ -8,6 +8,9 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: bool) -> Function:
     """Compile with numba: cached on disk, free of the interpreter lock, x/0 as in numpy."""
-    return cast("Function", numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiler: Callable[..., Any] = numba.njit
+    return cast(
+        "Function", compiler(cache=True, nogil=True, error_model="numpy", **options)(function)
+    )

@@ -1,14 +1,12 @@
 """Types and compilation that the forest's kernels share."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats
-from phonetrait.core.kernels import Function
+from phonetrait.core.kernels import Function, kernel
 
 Integers: TypeAlias = NDArray[Any]
 Integer: TypeAlias = int | np.integer[Any]
@@ -20,10 +18,7 @@ def bare_kernel(function: Function) -> Function:
     numba then need not count references to the arrays passed from call to call, which would take
     a quarter of a tree's time.
     """
-    compile_it: Callable[..., Any] = numba.njit
-    return cast(
-        "Function", compile_it(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)
-    )
+    return kernel(function, _nrt=False)
 
 
 def plain(values: Floats) -> Floats:
