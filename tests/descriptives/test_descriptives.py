@@ -45,7 +45,7 @@ def test_no_persons_value_can_be_read_off(dataset):
     dataset.x[:, 1] = [7, 8, *[np.nan] * 58]
     outlying, rare = names = dataset.dictionary["feature"][:2].to_list()
     tables = describe(dataset, names)
-    assert tables["densities"].filter(name=outlying)["value"].max() < 5e5
+    assert tables["densities"].filter(name=outlying)["value"].max() < 100
     assert tables["feature_summary"]["high"][0] < 5e5
     assert tables["feature_summary"]["n", "mean", "median", "shown"].row(1) == (
         2,

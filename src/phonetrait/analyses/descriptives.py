@@ -131,16 +131,24 @@ def _densities(kind: str, names: list[str], values: Floats) -> pl.DataFrame:
     rows = []
     for name, column in zip(names, values.T, strict=True):
         seen = np.sort(column[~np.isnan(column)])
+        seen = _without_outliers(seen) if len(seen) else seen
         if not len(seen) or seen[0] == seen[-1]:
             continue
-        # Each tail is pooled at its mean, so that an outlier gets no bump of their own.
-        seen[:TAIL], seen[-TAIL:] = seen[:TAIL].mean(), seen[-TAIL:].mean()
         curve = gaussian_kde(seen)
         margin = 3 * np.sqrt(curve.covariance[0, 0])
         floor = 0 if seen[0] >= 0 else -np.inf
-        grid = np.linspace(max(seen[0] - margin, floor), seen[-1] + margin, CURVE_POINTS)
+        low, high = seen[:TAIL].mean(), seen[-TAIL:].mean()
+        grid = np.linspace(max(low - margin, floor), high + margin, CURVE_POINTS)
         rows += [(kind, name, *point) for point in zip(grid, curve(grid), strict=True)]
     return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def _without_outliers(ordered: Floats) -> Floats:
+    """Drop those of each tail who lie beyond Tukey's fences: each would get a bump of their own."""
+    q1, q3 = np.quantile(ordered, [0.25, 0.75])
+    below = np.count_nonzero(ordered[:TAIL] < q1 - 1.5 * (q3 - q1))
+    above = np.count_nonzero(ordered[-TAIL:] > q3 + 1.5 * (q3 - q1))
+    return ordered[below : len(ordered) - above]
 
 
 def _correlations(kind: str, names: list[str], values: Floats) -> pl.DataFrame:

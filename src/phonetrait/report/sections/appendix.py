@@ -40,8 +40,8 @@ _STATISTICS = [
 ]
 _TOPICS = {"explain": "Interpretation", "projections": "Other item combinations"}
 _ENDS = (
-    "Low and high are means of the five most extreme people. Statistics that could reveal an "
-    "unusual person's value are withheld."
+    "Low and high are means of the five most extreme people. Statistics are withheld for under "
+    "ten people, or when only one or two differ from the rest."
 )
 
 
@@ -79,7 +79,8 @@ def _distributions(
         yield Figure(
             f"{kind}-densities",
             f"Distributions of the {kind}s",
-            "Kernel density estimates, each on its own scale.",
+            "Kernel density estimates, each on its own scale. Up to five outliers at each end are "
+            "left out, and smoothing can carry a curve past the possible values.",
             "densities",
             sample.densities(curves, titles),
         )
