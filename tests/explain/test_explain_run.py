@@ -212,3 +212,12 @@ def test_models_and_targets_are_chosen_by_verdict_or_by_name():
 def test_unknown_names_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         chosen(**settings)
+
+
+def test_only_a_real_feature_stands_out_from_many(study, explained):
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(200, 300)), rng.normal(size=(2, 200))
+    dataset = study(x, E=x[:, 0] + 0.5 * noise[0], A=noise[1])
+    top = explained(dataset, subsets=False, design={"folds": 10})["top_features"]
+    assert (top.filter(target="A")["low"] > 0).any()
+    assert top.filter(pl.col("p_holm") <= 0.05)["target", "feature"].rows() == [("E", "f0")]

@@ -101,8 +101,9 @@ def test_running_moments_give_the_corrected_t_interval():
     values, moments = np.random.default_rng(0).normal(1, 1, (30, 2)), FoldMoments()
     for fold in values:
         moments.add(fold, 1 / 9)
-    mean, margin = moments.interval()
-    assert mean[1] + margin[1] == pytest.approx(corrected_t(values[:, 1], 1 / 9).high)
+    mean, margin, p = moments.test(units=12)
+    expected = corrected_t(values[:, 1], 1 / 9, units=12)
+    assert (mean[1] + margin[1], p[1]) == pytest.approx((expected.high, expected.p))
 
 
 def test_repeats_of_a_person_add_no_evidence():

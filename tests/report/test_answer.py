@@ -20,6 +20,7 @@ SCORES = {
     "skill_high": 0.19,
     "p": 0.001,
     "p_holm": 0.005,
+    "p_corrected_t": 0.01,
     "significant": True,
     "primary": True,
     "lead": "r",
@@ -146,3 +147,9 @@ def test_published_results_stand_beside_honest_figures_of_the_same_trait(tertile
     _, table = context(Findings({"performance": scores, "tertiles": tertiles}, {}))
     assert table.rows[2] == ["Extraversion", ".37", ".37", ".35", "+3.0%", "+35.6%"]
     assert table.rows[4][1:] == [".11", "–", ".23 to .25", "–", "−0.8%"]
+
+
+def test_low_power_is_blamed_for_the_traits_that_the_verdict_missed():
+    checks = pl.DataFrame({"check": "detectable_effect", "target": ["E", "N"], "flagged": True})
+    scores = performance({"target": "E"}, {"target": "N"} | MISSED)
+    assert "missed for Neuroticism." in said({"performance": scores, "checks": checks})

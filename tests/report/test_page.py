@@ -6,6 +6,7 @@ import matplotlib
 import polars as pl
 import pytest
 
+from phonetrait.report import page
 from phonetrait.report.figures import canvas
 from phonetrait.report.findings import Findings
 from phonetrait.report.page import notebook_html, render
@@ -141,3 +142,45 @@ def test_the_notebook_gets_the_answer_a_plot_and_tables_but_no_script(study):
     selectors = re.findall(r"^([^\s/}].*?) \{", html.split("</style>")[0], re.MULTILINE)
     assert selectors
     assert all(part.startswith(".phonetrait") for rule in selectors for part in rule.split(", "))
+
+
+def test_a_page_over_the_size_limit_points_to_its_last_figures(study, monkeypatch):
+    tables = only(study[0], "performance", "folds")
+    whole = render(tables, study[1])
+    monkeypatch.setattr(page, "MOST_BYTES", len(whole["report.html"]) - 1)
+    light = render(tables, study[1])
+    assert len(light["report.html"]) <= page.MOST_BYTES
+    assert re.findall(rb'<figure data-name="(.*?)"', light["report.html"]) == [b"answer"]
+    assert b"see figures/performance.svg" in light["report.html"]
+    assert light["figures/performance.svg"] == whole["figures/performance.svg"]
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_the_t_test_is_shown_beside_a_permutation_test(study):
+    scores = study[0]["performance"].with_columns(p_corrected_t=0.432)
+    html = render({"performance": scores}, {})["report.html"]
+    assert b">.432<" in html
+    assert b"t test does not confirm" in html
+
+
+@pytest.mark.parametrize("p", [0.01, 0.9])
+def test_top_features_that_could_be_chance_carry_a_warning(study, p):
+    top = study[0]["top_features"].with_columns(p_holm=p)
+    assert (b"stands out from chance" in render({"top_features": top}, {})["report.html"]) == (
+        p > 0.05
+    )
+
+
+def test_methods_claim_no_skipped_rule_and_no_grouping_of_tertiles(study):
+    tables, about = study
+    settings = about["settings"] | {
+        "inclusion": about["settings"]["inclusion"] | {"min_friends": 1, "only_recorded": True},
+        "models": about["settings"]["models"] | {"groups": "wave"},
+    }
+    about = about | {"settings": settings, "seed": "1 (models) and 2 (tertiles)"}
+    text = as_text(Findings(tables, about))
+    assert "friend" not in text
+    assert "not grouped by wave" in text
+    assert "seeds were 1 (models) and 2 (tertiles)" in text
+    excluded = {"exclusions": pl.DataFrame({"reason": ["no friends listed"], "people": [3]})}
+    assert "at least 1 friend" in as_text(Findings(tables | excluded, about))

@@ -4,7 +4,8 @@ import base64
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -12,12 +13,15 @@ import jinja2
 import polars as pl
 
 from phonetrait.report import words
-from phonetrait.report.blocks import Block, Figure
+from phonetrait.report.blocks import Block, Figure, Text
 from phonetrait.report.findings import Findings
 from phonetrait.report.sections import appendix, methods, performance, sample, tertiles
 from phonetrait.report.sections.answer import answer
 from phonetrait.report.sections.checks import checks
 from phonetrait.report.sections.interpretation import interpretation
+
+MOST_BYTES = 10_000_000
+"""The page must fit into an e-mail."""
 
 _SECTIONS = (
     ("answer", "The answer", answer),
@@ -56,16 +60,19 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
         if (blocks := list(build(findings)))
     ]
     script = files("phonetrait.report").joinpath("templates/page.js").read_text("utf-8")
-    html = _fill(
+    fill = partial(
+        _fill,
         "report.html",
         title=about.get("title") or "Personality from phone data",
         simulated=about.get("simulated"),
         facts=_facts(findings),
-        sections=sections,
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
-    output = {"report.html": html.encode(), "methods.txt": methods.as_text(findings).encode()}
+    html = fill(sections=sections).encode()
+    if len(html) > MOST_BYTES:
+        html = fill(sections=_lighter(sections, len(html) - MOST_BYTES)).encode()
+    output = {"report.html": html, "methods.txt": methods.as_text(findings).encode()}
     if any(section.anchor == "context" for section in sections):
         output["published.csv"] = performance.PUBLISHED.write_csv().encode()
     for block in (block for section in sections for block in section.blocks):
@@ -73,6 +80,20 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
             output[f"figures/{block.name}.svg"] = block.drawing.svg
             output[f"figures/{block.name}.pdf"] = block.drawing.pdf
     return output
+
+
+def _lighter(sections: Sequence[_Section], excess: int) -> list[_Section]:
+    """Replace figures by pointers to their files, the last first, to shed `excess` bytes."""
+    lighter = []
+    for section in reversed(sections):
+        blocks = list(section.blocks)
+        for place, block in reversed(list(enumerate(blocks))):
+            if isinstance(block, Figure) and excess > 0:
+                pointer = f"To keep this page small, see figures/{block.name}.svg: {block.title}."
+                blocks[place] = Text(f"{pointer} {block.note}", "note")
+                excess -= len(_base64(block.drawing.svg))
+        lighter.append(replace(section, blocks=blocks))
+    return lighter[::-1]
 
 
 def notebook_html(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> str:
@@ -94,7 +115,7 @@ def _facts(findings: Findings) -> list[str]:
         facts.append(words.counted(about["features"], "feature"))
     if about.get("preset"):
         facts.append(f"preset {about['preset']}")
-    if about.get("seed") is not None:
+    if about.get("seed") not in (None, ""):
         facts.append(f"seed {about['seed']}")
     return facts
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from phonetrait.core.dataset import Dataset, Floats
+from phonetrait.models.design import Design
+from phonetrait.models.significance import holm
 
 
 @dataclass
@@ -25,12 +27,14 @@ class FoldMoments:
         self.total = self.total + importance
         self.squares = self.squares + importance**2
 
-    def interval(self) -> tuple[Floats, Floats]:
-        """Return the means and their 95% margins by the corrected t; NaN from a single fold."""
+    def test(self, units: int) -> tuple[Floats, Floats, Floats]:
+        """Return the means, their 95% margins and one-sided p-values, as `corrected_t` would."""
         mean = np.asarray(self.total / self.folds)
         spread = np.maximum(self.squares - self.folds * mean**2, 0) / max(1, self.folds - 1)
         error = np.sqrt((1 / self.folds + self.test_to_train) * spread)
-        return mean, error * stdtrit(self.folds - 1, 0.975)
+        freedom = min(self.folds, units) - 1
+        t = np.divide(mean, error, out=np.full(len(mean), -np.inf), where=error > 0)
+        return mean, error * stdtrit(freedom, 0.975), stdtr(freedom, -t)
 
 
 def described(dictionary: pl.DataFrame) -> pl.DataFrame:
@@ -48,12 +52,18 @@ def described(dictionary: pl.DataFrame) -> pl.DataFrame:
     ).with_row_index("column")
 
 
-def rank_features(dataset: Dataset, target: int, moments: FoldMoments) -> pl.DataFrame:
-    """Return all features of one model, the most important first."""
-    mean, margin = moments.interval()
+def rank_features(
+    dataset: Dataset, design: Design, target: int, moments: FoldMoments
+) -> pl.DataFrame:
+    """Return all features of one model, the most important first.
+
+    The largest of many idle features has an interval above zero, so `p_holm` adjusts for them all.
+    """
+    mean, margin, p = moments.test(design.units(target))
+    p_holm = holm(np.where(design.usable, p, np.nan))
     return (
         described(dataset.dictionary)
-        .with_columns(importance=mean, low=mean - margin, high=mean + margin)
+        .with_columns(importance=mean, low=mean - margin, high=mean + margin, p_holm=p_holm)
         .sort("importance", descending=True, maintain_order=True)
         .with_row_index("rank", offset=1)
         .select(pl.lit(dataset.targets[target]).alias("target"), pl.all())

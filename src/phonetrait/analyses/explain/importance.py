@@ -54,7 +54,9 @@ def explain_model(
     """Return `feature_importance`, `top_features`, `ale` and `class_importance` of one learner."""
     job = Shuffling(work.refit, behaviours, settings.shuffles)
     moments, losses = _shuffle_folds(job, work.splits, runner)
-    features = pl.concat(rank_features(dataset, t, moments[t]) for t in sorted(moments))
+    features = pl.concat(
+        rank_features(dataset, work.refit.design, t, moments[t]) for t in sorted(moments)
+    )
     usable = pl.col("column").is_in(np.flatnonzero(work.refit.design.usable).tolist())
     top = features.filter(pl.col("rank") <= settings.top, pl.col("importance") > 0, usable)
     tables = {"feature_importance": features.drop("column", "unit")}

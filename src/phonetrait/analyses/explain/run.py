@@ -15,6 +15,7 @@ from phonetrait.analyses.explain.search import forward_search
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.analyses.explain.shuffling import FEWEST_HELD_OUT
 from phonetrait.analyses.explain.subsets import MOST_CLASSES, Subsets, plan_subsets, refit_subsets
+from phonetrait.analyses.notes import notes_table
 from phonetrait.core.dataset import Dataset
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design
@@ -69,8 +70,7 @@ def explain(
             tables["class_search"] = forward_search(found, explained, settings)
     if works:
         tables["explain_protocol"] = _protocol(works)
-    schema = {"topic": pl.String, "note": pl.String}
-    return tables | {"notes": pl.DataFrame([("explain", n) for n in notes], schema, orient="row")}
+    return tables | {"notes": notes_table("explain", notes)}
 
 
 def _with_room_to_shuffle(

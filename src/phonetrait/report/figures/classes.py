@@ -92,7 +92,7 @@ def overview(
     grid = ("class", classes), ("target", targets)
     for axes, kind, title in (
         (alone, "unique", "(b) Unique importance: what the class achieves alone"),
-        (added, "combined", "(c) Combined importance: what it adds to the rest"),
+        (added, "combined", "(c) Combined importance: what the model loses without it"),
     ):
         values = canvas.matrix(importance, f"{kind}_relative", *grid)
         stars = (canvas.matrix(importance, f"p_{kind}_holm", *grid) <= alpha).astype(float)

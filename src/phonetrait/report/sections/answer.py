@@ -68,7 +68,9 @@ def _headline(findings: Findings, verdicts: Sequence[Row], *, scored: bool) -> s
 
 def _warnings(findings: Findings) -> Iterator[Block]:
     flags = findings.flags
-    weak = [row["target"] for row in flags if row["check"] == "detectable_effect"]
+    underpowered = [row["target"] for row in flags if row["check"] == "detectable_effect"]
+    predicted = {row["target"] for row in findings.rows("performance", significant=True)}
+    weak = [target for target in underpowered if target not in predicted]
     flagged = [row for row in flags if row["check"] != "detectable_effect"]
     warnings = []
     if findings.about.get("simulated"):
@@ -115,6 +117,16 @@ def _scores(findings: Findings, verdicts: Sequence[Row]) -> Iterator[Block]:
         yield Text(f"The {SPELLED_OUT} strongest (the best of many always look a little too good):")
     if found:
         yield Items([_how_well(row, name_model=several) for row in found[:SPELLED_OUT]])
+    doubtful = [
+        row["target"]
+        for row in found
+        if row["test"] == "permutation" and row["p_corrected_t"] > findings.alpha
+    ]
+    if doubtful:
+        yield Text(
+            f"For {words.traits(doubtful)}, shuffling shows a link with behaviour, but the more "
+            "cautious t test does not confirm the gain over the guess."
+        )
     if findings.small:
         yield Text(
             "Test folds this small make correlations erratic, so the measure to read is skill: "
@@ -160,7 +172,10 @@ def _tertiles(findings: Findings, *, alone: bool) -> Iterator[Block]:
             if found
             else "did not detectably beat the baseline for any trait"
         )
-        yield Text(f"A second analysis, which sorts people into low, middle and high, {outcome}.")
+        sentence = f"A second analysis, which sorts people into low, middle and high, {outcome}."
+        if groups := findings.settings("models").get("groups"):
+            sentence += f" Its folds are not grouped by {groups}, so it may reflect that too."
+        yield Text(sentence)
         return
     shown = found or rows
     yield Items([_how_often(row) for row in shown[:SPELLED_OUT]])

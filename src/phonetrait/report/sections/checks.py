@@ -33,7 +33,8 @@ def checks(findings: Findings) -> Iterator[Block]:
     yield Text(
         "A model can succeed for the wrong reason, such as the kind of phone or the amount of "
         f"data. The checks covered {covered}. They use ridge regression, whichever model was "
-        "evaluated, and "
+        "evaluated, and by default only the first repeat's folds, so their skills can differ a "
+        "little from those under “Performance”. They "
         + (
             f"raised {words.counted(len(flagged), 'flag')}."
             if flagged

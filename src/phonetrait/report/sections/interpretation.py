@@ -73,20 +73,32 @@ def _unproven(findings: Findings) -> Iterator[Block]:
 def _top_features(findings: Findings, model: str) -> Iterator[Block]:
     if "top_features" not in findings:
         return
+    top = findings["top_features"].with_columns(clear=pl.col("p_holm") <= findings.alpha)
+    sure = set(top.filter("clear")["target"])
+    if unsure := [target for target in distinct(top, "target") if target not in sure]:
+        yield Text(
+            f"No listed feature stands out from chance for {words.traits(unsure)}, so another "
+            "sample may well give another list. A behaviour's importance is split among all the "
+            "features that measure it, and an unrelated feature can outrank each of them.",
+            "warning",
+        )
     columns = [
         Column("Feature", lambda row: row["description"] or row["feature"], "prose"),
         FEATURE_CLASS,
         number("Importance", "importance", lambda value: words.decimal(value, 4)),
         span("95% interval", "low", "high", lambda value: words.decimal(value, 4)),
+        number("Holm p", "p_holm", words.p_value),
         number("ρ", "spearman"),
     ]
     yield table(
         f"The most important features: {words.model(model).lower()}",
-        findings["top_features"],
+        top,
         columns,
         note="Importance is the fall in R² when the feature is shuffled among held-out people. "
-        "The intervals do not allow for picking the largest of many. ρ, the feature's rank "
-        "correlation with the trait, gives the direction. After Table 1 of Stachl et al. (2020).",
+        "The intervals do not allow for picking the largest of many; Holm p, adjusted over all "
+        "features, does. ρ, the feature's rank correlation with the trait, gives the direction. "
+        "After Table 1 of Stachl et al. (2020).",
+        strong="clear",
         source="top_features",
         by=TRAIT,
         fold_over=None,
@@ -97,7 +109,10 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
     if "class_importance" not in findings:
         return
     importance = findings["class_importance"]
-    test = "Each class is tested against its own null, with Holm's adjustment within a trait."
+    test = (
+        "Each class is tested against the null that it is unrelated to the trait, with Holm's "
+        "adjustment within a trait; to pass as combined, it must also pass as unique."
+    )
     if "pimp" in importance["test"]:
         test = (
             "The p-values are PIMP's, with Holm's adjustment within a trait. PIMP tests whether "
@@ -119,9 +134,9 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
             classes.overview(findings["performance"], importance, ranked, findings.alpha),
         )
     columns = [CLASS]
-    for kind in ("unique", "combined"):
+    for kind, gloss in (("unique", "alone"), ("combined", "added")):
         columns += [
-            number(kind.capitalize(), kind, words.fine),
+            number(f"{kind.capitalize()} ({gloss})", kind, words.fine),
             span("95% interval", f"{kind}_low", f"{kind}_high", words.fine),
             number("Holm p", f"p_{kind}_holm", words.p_value),
         ]
@@ -129,7 +144,10 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
         "Class importance in units of R²",
         importance,
         columns,
-        note=f"Unique is what a class achieves alone; combined is what it adds to the rest. {test}",
+        note="Unique is what a class achieves alone; combined is what the fitted model loses when "
+        "only that class is shuffled, even if a refit could replace it. Shuffling "
+        "adds noise as well as removing signal, so these can be about twice the model's own R². "
+        f"{test}",
         source="class_importance",
         by=TRAIT,
     )
@@ -205,7 +223,8 @@ def _search(findings: Findings, model: str) -> Iterator[Block]:
             "In each resample, the class that helps most is added until none helps. A bar's width "
             "is the share of resamples that took that path, and it lies under the step before it. "
             "White space is searches that had stopped. +D marks a class that entered together "
-            "with day and night.",
+            "with day and night. Models are not refitted in each resample, so the paths look "
+            "steadier than they would across new samples.",
             "class_search",
             classes.search_paths(part),
         )

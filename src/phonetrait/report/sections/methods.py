@@ -109,9 +109,10 @@ def _inclusion_rules(findings: Findings) -> Iterator[str]:
         if least and applied(stream):
             yield f"at least {words.counted(least, 'record')} of {stream}"
     yield from (f"a log of {stream}" for stream in rules["require"] if applied(stream))
-    if rules["min_friends"]:
-        condition = " (if the study recorded friends)" if rules["only_recorded"] else ""
-        yield f"at least {words.counted(rules['min_friends'], 'friend')}{condition}"
+    # Only an exclusion shows that friends were recorded; without one, the rule changed nothing.
+    excluded = any("friends" in row["reason"] for row in findings.rows("exclusions"))
+    if rules["min_friends"] and (excluded or not rules["only_recorded"]):
+        yield f"at least {words.counted(rules['min_friends'], 'friend')}"
 
 
 def _prediction(findings: Findings) -> Iterator[str]:
@@ -122,12 +123,14 @@ def _prediction(findings: Findings) -> Iterator[str]:
     grouping = f" with folds grouped by {settings['groups']}" if settings["groups"] else ""
     traits = words.counted(findings.verdicts.height, "trait")
     yield (
-        f"Following Stachl et al. (2020), we fitted models of {traits} in "
+        f"Adapting the design of Stachl et al. (2020), we fitted models of {traits} in "
         f"{_cross_validation(ran['folds'], ran['repeats'])}{grouping}, against a baseline that "
         "predicts the training mean. All filtering, imputation, scaling and tuning used training "
         "rows only."
     )
     yield _filters(settings["preparation"])
+    if ran["usable_features"] < ran["features"]:
+        yield f"On the whole sample, that would leave {words.count(ran['usable_features'])}."
     yield from _learners(settings)
     yield (
         "We report Pearson's r and R² within test folds, and skill, 1 − SSE(model) / "
@@ -137,7 +140,9 @@ def _prediction(findings: Findings) -> Iterator[str]:
     scored = findings["performance"].filter(pl.col("model") != "baseline")
     for test, rows in grouped(scored, "test").items():
         models = _all(words.model(name).lower() for name in distinct(rows, "model"))
-        detail = f"{words.count(ran['permutations'])} shuffles, on the first repeat's folds, "
+        kept = f" that kept each {settings['groups']} together" if settings["groups"] else ""
+        shuffles = f"{words.count(ran['permutations'])} shuffles of the scores{kept}"
+        detail = f"{shuffles}, with skill on the first repeat's folds as the statistic, "
         yield (
             f"We compared the {models} with the baseline by {TESTS[test]} "
             f"({detail if test == 'permutation' else ''}one-sided)."
@@ -206,7 +211,8 @@ def _interpretation(findings: Findings) -> Iterator[str]:
         yield (
             f"For the {chosen} traits, we measured importance by shuffling each feature "
             f"{words.counted(settings['shuffles'], 'time')} among held-out people "
-            f"({_ran(findings, 'importance')})."
+            f"({_ran(findings, 'importance')}), and tested it by the one-sided variance-corrected "
+            "t test with adjustment over all features (Holm, 1979)."
         )
     if "ale" in findings:
         yield (
@@ -214,7 +220,10 @@ def _interpretation(findings: Findings) -> Iterator[str]:
             f"used up to {settings['ale_intervals']} quantile intervals."
         )
     if "class_importance" in findings:
-        test = "against each class's own null hypothesis"
+        test = (
+            "by one-sided t tests of the rise in held-out loss when a class was shuffled, without "
+            "refitting and with the variance doubled for cross-validation"
+        )
         if settings["class_test"] == "pimp":
             test = (
                 f"by PIMP (Altmann et al., 2010) with {settings['pimp_permutations']} permutations"
@@ -224,16 +233,19 @@ def _interpretation(findings: Findings) -> Iterator[str]:
             f"tested {test}, with adjustment within each trait (Holm, 1979)."
         )
     if "class_effects" in findings:
-        needs = "day and night" if settings["night_features"] == "apart" else "both of its classes"
+        needs = "the class day and night"
+        if settings["night_features"] != "apart":
+            needs = f"both its own class and {needs}"
         yield (
             "Class effects are mean gains over refits on all combinations of classes "
-            f"({_ran(findings, 'subsets')}); a day or night feature entered with {needs}."
+            f"({_ran(findings, 'subsets')}); a day or night feature needed {needs}."
         )
     if "class_search" in findings:
         yield (
             f"A greedy forward search over classes ran on {settings['search_resamples']} random "
             "halves of the people, until no class added more than "
-            f"{settings['search_gain']:g} to R²."
+            f"{settings['search_gain']:g} to R². It compared the held-out errors of those refits, "
+            "and did not refit within each half."
         )
 
 
@@ -247,16 +259,23 @@ def _ran(findings: Findings, analysis: str) -> str:
 def _tertiles(findings: Findings) -> Iterator[str]:
     settings = findings.settings("tertiles")
     if "tertiles" in findings and settings:
-        whose = {"sample": "whole sample", "training": "training set", "test": "test set"}
+        guess = {
+            "sample": "the training set's commonest tertile, scored on the whole sample",
+            "training": "the training set's commonest tertile",
+            "test": "the test set's commonest tertile",
+        }
+        groups = findings.settings("models").get("groups")
+        ungrouped = f", not grouped by {groups}" if groups else ""
         yield (
             "Following Mønsted et al. (2018), a support vector machine with a radial kernel "
             "classified each trait's tertiles from the features most correlated with it, in "
-            f"{_cross_validation(settings['folds'], settings['repeats'])}. Cut points, "
+            f"stratified {_cross_validation(settings['folds'], settings['repeats'])}{ungrouped}. "
+            "Cut points, "
             f"the number of features ({_all(settings['features'], 'or')}), C "
             f"({_all(settings['c'], 'or')}) and γ ({_all(settings['gamma'], 'or')}) were learned "
             "within training sets, the last three by inner "
             f"{settings['inner_folds']}-fold cross-validation. Improvement is accuracy divided by "
-            f"that of always guessing the commonest tertile of the {whose[settings['baseline']]}, "
+            f"that of always guessing {guess[settings['baseline']]}, "
             "minus 1. It was tested by the one-sided variance-corrected t test (Nadeau & Bengio, "
             "2003) with adjustment over traits (Holm, 1979). A leaky protocol that selects on all "
             "data was run only to demonstrate overfitting."
@@ -290,5 +309,5 @@ def _closing(findings: Findings) -> Iterator[str]:
     about = findings.about
     if versions := about.get("versions"):
         yield f"We used {_all(f'{_named(name)} {number}' for name, number in versions.items())}."
-    if about.get("seed") is not None:
-        yield f"The random seed was {about['seed']}."
+    if (seed := about.get("seed")) not in (None, ""):
+        yield f"The random {'seeds were' if isinstance(seed, str) else 'seed was'} {seed}."

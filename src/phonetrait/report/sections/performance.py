@@ -81,23 +81,28 @@ def performance_tables(findings: Findings) -> Iterator[Table]:
         number("Holm p", "p_holm", words.p_value),
         Column("Verdict", verdict, "word"),
     ]
+    second_test = number("t test p", "p_corrected_t", words.p_value)
     for model, rows in grouped(findings["performance"].filter(_NOT_BASELINE), "model").items():
         tests = " or ".join(TESTS[test] for test in distinct(rows, "test"))
         note = (
             "Skill is 1 − SSE(model) / SSE(baseline) over all held-out rows. "
             f"One-sided p from {tests}. "
         )
-        if "permutation" in rows["test"]:
-            note += "The intervals are more cautious than that test, and may include zero. "
+        if permuted := "permutation" in rows["test"]:
+            note += (
+                "It asks whether the trait is related to behaviour at all. The intervals and the "
+                "last column, the unadjusted variance-corrected t test against the baseline, are "
+                "more cautious and do not enter the verdict. "
+            )
         if rows["primary"].any():
             level = words.short(findings.alpha)
             note += f"“Predicted” needs Holm p ≤ {level} and skill above zero."
         else:
-            note += "Another model was named in advance as primary, so this one gets no verdict."
+            note += "Another model is the primary one, so this one gets no verdict."
         yield table(
             f"Performance: {words.model(model).lower()}",
             rows,
-            columns,
+            [*columns, second_test] if permuted else columns,
             note=note,
             source="performance",
             strong="significant",

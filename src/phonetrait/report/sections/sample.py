@@ -42,7 +42,6 @@ def coverage(findings: Findings) -> Iterator[Block]:
             HEAD_COUNT,
             number("Median days", "median_days", words.amount),
             span("Range of days", "min_days", "max_days", words.count),
-            number("Events", "events", words.count),
         ]
         yield table(
             "What was logged", findings["coverage_summary"], columns, source="coverage_summary"
