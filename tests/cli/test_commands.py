@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import polars as pl
 import pytest
 
 import phonetrait
+from phonetrait.cli import display
 from phonetrait.cli.main import _COMMANDS, run_command
 
 
@@ -14,7 +16,7 @@ def command(capsys, tmp_path, monkeypatch):
     monkeypatch.setenv("POLARS_MAX_THREADS", "2")
 
     def call(line):
-        status = run_command(line.split())
+        status = run_command(shlex.split(line))
         printed = capsys.readouterr()
         return status, printed.out + printed.err
 
@@ -55,7 +57,10 @@ def test_help_loads_no_heavy_library():
     ("line", "message"),
     [
         ("extrakt", "extract"),
-        ("extract logs", "--out"),
+        ("extract logs", "--out is required"),
+        ("extract logs --out", "--out needs a value"),
+        ("run My Study/study.toml", "double quotes"),
+        ("extract logs --out out --timezone EST", "daylight saving"),
         ("extract nowhere --out out", "nowhere"),
         ("extract logs --out out", "zone"),
         ("extract logs --out out --timezone Europe/Berlim", "Europe/Berlin"),
@@ -63,7 +68,7 @@ def test_help_loads_no_heavy_library():
         ("extract logs --out logs/calls.csv/x --timezone UTC", "calls.csv"),
         ("extract logs --out out --jobs none", "jobs"),
         ("run", "phonetrait init"),
-        ("run logs/calls.csv", "not valid TOML"),
+        ("run logs/calls.csv", "phonetrait evaluate"),
         ("explain logs", "no phonetrait results"),
         ("status nowhere", "nowhere"),
         ("evaluate logs/calls.csv --targets E --out out --models forrest", 'mean "forest"'),
@@ -137,3 +142,46 @@ def test_extracted_features_keep_their_classes_through_to_explain(command, tmp_p
         assert status == 0, said
     classes = pl.read_csv(tmp_path / "e" / "class_importance.csv")["class"]
     assert {"communication", "phone"} <= set(classes)
+
+
+def test_a_search_finds_everyday_words_and_puts_names_first(command):
+    assert command("features sleep")[1].startswith("downtime__")
+    assert command("features 'screen time'")[1].startswith("screen_time__")
+
+
+def test_printed_commands_can_be_copied_and_several_people_forgotten(command, tmp_path):
+    said = command("simulate --out 'my sim' --people 5 --days 2 --intensity 0.1 --jobs 1")[1]
+    study = said.split("phonetrait run ")[1].splitlines()[0]
+    assert command(f"forget p0001 p0002 {study}")[0] == 0
+    said = command(f"extract {study} --out f --include call_count__total --jobs 1")[1]
+    assert "1 feature of 3 people" in said
+    assert not {"p0001", "p0002"} & set(pl.read_csv(tmp_path / "f" / "features.csv")["person"])
+
+
+def test_empty_features_and_placeholder_dates_are_explained(command, logs, tmp_path):
+    (tmp_path / "s.toml").write_text(
+        '[logs]\npath = "logs"\n[logs.calls]\nrelative = true\n[features]\n'
+        'include = ["call_count__total", "call_count__night__total", "text_count__total", '
+        '"call_contacts__distinct"]'
+    )
+    (tmp_path / "logs" / "calls.csv").write_text("person,time,direction\na,60,incoming\n")
+    for line in ("extract s.toml --out f", "check s.toml"):
+        said = " ".join(command(line)[1].split())
+        assert "Of 4, 3 features are empty for everyone" in said
+        assert "1 for lack of a stream (texts)" in said
+        assert "1 for lack of the date and hour" in said
+        assert "dates in coverage.csv are placeholders" in said
+
+
+@pytest.mark.parametrize(("lead", "shows_r"), [("skill", False), ("r", True)])
+def test_the_terminal_shows_the_r_of_the_reports_answer_or_none(capsys, lead, shows_r):
+    row = {"target": "E", "model": "ridge", "n": 99, "skill": 0.1, "r_mean": 0.333, "lead": lead}
+    row |= {"r_median": 0.444, "p_holm": 0.01, "significant": True}
+    display.findings(phonetrait.Results({"performance": pl.DataFrame([row])}))
+    said = capsys.readouterr().out
+    assert ("0.333" in said, "0.444" in said, "0.100" in said) == (shows_r, False, True)
+
+
+def test_days_have_no_idle_decimals(capsys):
+    display.table(pl.DataFrame({"median_days": [54.5, 1.0]}))
+    assert capsys.readouterr().out.split()[-2:] == ["54.5", "1"]

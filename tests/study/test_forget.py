@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 import phonetrait
 from phonetrait.study.forgotten import Forgotten
-from tests.study.support import QUICK, csv_files
+from tests.study.support import QUICK, csv_files, edit
 
 PLANTED = "withdrawn-Zq81"
 
@@ -140,3 +140,21 @@ def test_a_withdrawal_follows_the_extracted_features(study, out):
     results = phonetrait.evaluate(folder / "features.csv", "E", study.parent / out, **options)
     assert results.people.height == 39
     assert files_holding(study.parent / out, "p0003") == []
+
+
+def test_a_mistyped_row_is_pointed_out_and_can_be_forgotten_next(study):
+    edit(study.parent / "questionnaire.csv", "p0004", "p004")
+    phonetrait.run(study, quiet=True)
+    assert phonetrait.forget("p0004", study).unmatched == ("p004",)
+    done = phonetrait.forget("p004", study)
+    assert (done.unconfirmed, done.unmatched) == ((), ())
+    assert not {"p004", "p0004"} & set(phonetrait.run(study, quiet=True).people["person"])
+
+
+def test_before_any_run_one_typo_stops_the_whole_withdrawal(study):
+    shutil.rmtree(study.parent / "results")
+    with pytest.raises(phonetrait.InputError, match='nobody called "p00066"'):
+        phonetrait.forget(["p0005", "p00066"], study)
+    assert not (study.parent / ".study.forgotten.json").exists()
+    shutil.rmtree(study.parent / "logs")
+    assert phonetrait.forget("p00066", study).unconfirmed == ("p00066",)

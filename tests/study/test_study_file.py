@@ -1,6 +1,7 @@
 import re
 import tomllib
 
+import polars as pl
 import pytest
 
 import phonetrait
@@ -26,6 +27,9 @@ def test_any_editors_encoding_reads_the_same(tmp_path, encoding):
     ("text", "message"),
     [
         ('[logs]\npath = "x"\n[models]\nfold = 5', r'study.toml, models: "fold" .* mean "folds"'),
+        ('[logs]\npath = "x"\n[checks]\nrepeated = "last"', r"belongs under \[traits\], not"),
+        ('[logs]\npath = "x"\nseed = 2\nformat = "y"', "(?s)at the top of the file.*format"),
+        ('[logs]\npath = "x"\nformt = 1\ntimzone = 2', '"format".*"timezone"'),
         ('[log]\npath = "x"', 'Did you mean "logs"'),
         ('[logs]\npath = "x"\n[models]\nfolds = 1', "models.folds: .* got 1"),
         ('[logs]\npath = "C:\\Users\\x"', "line 2.*single quotes"),
@@ -34,7 +38,7 @@ def test_any_editors_encoding_reads_the_same(tmp_path, encoding):
         ("a = " + "[" * 5000, "too deeply"),
         ("#" * 1_100_000, "over 1 MB"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
@@ -78,7 +82,56 @@ def test_init_finds_the_questionnaire_and_never_overwrites(study):
 
 def test_check_tells_what_a_run_then_does(study):
     checked, ran = phonetrait.check(study, quiet=True), phonetrait.run(study, quiet=True)
-    for name in ("coverage_summary", "flow", "people", "reliability"):
+    for name in ("coverage_summary", "row_counts", "audit", "flow", "people", "reliability"):
         assert checked[name].equals(ran[name])
     assert "performance" not in checked
     assert "2 x 4 folds, 40 fits" in checked.planned["planned"]
+
+
+@pytest.mark.parametrize(
+    ("time", "people", "asked"),
+    [
+        ("1714557600", "person\na", True),
+        ("2024-05-01T10:00:00Z", "person\na", True),
+        ("2024-05-01T12:00:00+02:00", "person\na", False),
+        ("1714557600", "person,timezone\na,Europe/Berlin", False),
+    ],
+)
+def test_init_asks_for_a_zone_only_if_the_logs_give_none(tmp_path, time, people, asked):
+    (logs := tmp_path / "logs").mkdir()
+    (logs / "calls.csv").write_text(f"person,time,direction\na,{time},incoming")
+    (logs / "people.csv").write_text(people)
+    starter = phonetrait.init(logs, tmp_path)
+    assert any(task.startswith("logs.timezone") for task in starter.to_do) == asked
+    assert starter.file.read_text("utf-8").count("TO FILL IN") == len(starter.to_do)
+
+
+def test_init_asks_nothing_of_a_complete_aware_export(tmp_path):
+    phonetrait.simulate(tmp_path / "s", people=30, days=1, intensity=0.1, format="aware", jobs=1)
+    assert phonetrait.init(tmp_path / "s" / "logs", tmp_path).to_do == ()
+
+
+def test_check_reads_the_questionnaire_before_the_logs(tmp_path):
+    with pytest.raises(InputError, match=r"answers\.csv"):
+        Study(logs={"path": tmp_path / "none"}, traits={"file": tmp_path / "answers.csv"}).check()
+
+
+def test_the_report_tells_the_wave_and_stopped_logging(study):
+    logs = study.parent / "logs"
+    answers = pl.read_csv(study.parent / "questionnaire.csv", infer_schema=False)
+    waves = [answers.with_columns(type=pl.lit(wave)) for wave in ("pre", "post")]
+    pl.concat(waves).write_csv(logs / "bfi.csv")
+    noons = [1714557600 + day * 86400 for day in range(60)]
+    rows = {"person": "long", "time": [f"{noon}" for noon in noons]}
+    pl.DataFrame(rows | {"level": 50}).write_csv(logs / "battery_long.csv")
+    pl.DataFrame(rows | {"direction": "incoming"}).head(30).write_csv(logs / "calls_long.csv")
+    traits = {"file": logs / "bfi.csv", "where": "type=pre", "missing": -99}
+    results = Study(study, traits=traits, logs={"timezone": "UTC"}).run(quiet=True)
+    report = results.report.read_text("utf-8")
+    for note in (
+        "Rows left out because type is not",
+        "no answer: -99",
+        "with calls, 1 had a spell",
+    ):
+        assert note in report
+    assert "not used" not in " ".join(results.private_notes["note"])

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phonetrait.core.people import match_ids
+from phonetrait.core.people import lookalikes, match_ids
 
 
 @pytest.mark.parametrize(
@@ -37,3 +37,11 @@ def test_matches_are_one_to_one_and_the_same_from_either_side(ours, theirs):
     mapping = match_ids(ours, theirs).mapping
     assert {known: wanted for wanted, known in mapping.items()} == match_ids(theirs, ours).mapping
     assert len(set(mapping.values())) == len(mapping)
+
+
+def test_likely_mistypings_are_paired_and_neighbours_are_not():
+    logged = ["p0004", "p0005", "p0006", "p0008", "p0009", "kx7wq2mz"]
+    typed = ["p004", "5", "p-0006", "pOOO8", "p0001", "kx7wq2nz"]
+    expected = dict(zip(logged, typed, strict=True))
+    del expected["p0009"]
+    assert lookalikes(logged, typed) == expected

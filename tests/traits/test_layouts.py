@@ -293,3 +293,46 @@ def test_mutated_files_give_a_result_or_a_message(simulate, tmp_path, kind):
         except InputError:
             refused += 1
     assert 0 < refused < rounds
+
+
+def load(source, **settings):
+    return load_traits(TraitSettings.parse({"instrument": "bfi44", **settings}), source)
+
+
+def test_the_question_that_asks_for_the_id_is_found(simulate, tmp_path):
+    answers = simulate().rename({"person": "Q1"}).cast(pl.String)
+    answers = answers.with_columns(StartDate=pl.lit("2024-05-01"), ResponseId="R_" + pl.col("Q1"))
+    asked = "Please enter your participant code"
+    wording = {"Q1": asked, "StartDate": "Start Date", "ResponseId": "Response ID"}
+    header = pl.DataFrame([{name: wording.get(name, name) for name in answers.columns}])
+    pl.concat([header, answers]).write_csv(path := tmp_path / "bfi.csv")
+    with pytest.raises(InputError, match='Did you mean id = "Q1"'):
+        load(path)
+    assert score(path, id=asked).equals(score(simulate()))
+    assert suggest_traits(path)["id"][0] == "Q1"
+
+
+def test_an_abandoned_attempt_yields_to_a_finished_one(simulate):
+    finished = simulate()
+    abandoned = finished.head(2)[:, :9]
+    both = pl.concat([abandoned, finished.slice(1)], how="diagonal")
+    with pytest.raises(InputError, match=r"unfinished: row 2\."):
+        load(both)
+    traits = load(both, repeated="first")
+    assert traits.scores.slice(1).equals(score(finished).slice(1))
+    assert "Lacking a score: 000." in traits.notes
+    assert "000" not in " ".join(traits.shareable_notes)
+
+
+def test_a_condition_on_the_id_is_not_shared(simulate):
+    assert load(simulate(), where="person=007").shareable_notes == ("Rows left out by ID: 59.",)
+
+
+@pytest.mark.parametrize("covariates", [["age=Q3", "Sex = Q4"], {"age": "Q3", "gender": "Q4"}])
+def test_covariates_take_a_role_and_missing_codes(simulate, covariates):
+    answers = simulate().with_columns(Q3=pl.Series([-99, *range(18, 77)]), Q4=pl.lit("f"))
+    with pytest.raises(InputError, match="Q3 is -99"):
+        load(answers, covariates=covariates)
+    known = load(answers, covariates=covariates, missing=-99).covariates
+    assert known.columns == ["person", "age", "gender"]
+    assert known["age"].head(2).to_list() == [None, 18]

@@ -80,7 +80,14 @@ def status(where: Where = _STUDY, /, *, out: StudyOut = None) -> None:
 @_running
 @flags("Features", FeatureSettings, "include", "exclude", "modules", "app_catalogue", "max_apps")
 @_reading_logs
-def extract(logs: Logs, /, *, out: Out, preset: Paper = None, **options: Any) -> None:
+def extract(
+    logs: Annotated[Path, Parameter(help="The export, or a study file that describes it.")],
+    /,
+    *,
+    out: Out,
+    preset: Paper = None,
+    **options: Any,
+) -> None:
     display.extracted(api.extract(logs, out, preset=preset, **options))
 
 
@@ -151,13 +158,18 @@ def predict(
 
 
 def forget(
-    person: Annotated[str, Parameter(help="The participant's ID.")],
-    where: Where = _STUDY,
-    /,
-    *,
+    *ids: Annotated[
+        str,
+        Parameter(
+            help=f"One or more IDs, then a study file or results folder if not {STUDY_FILE}."
+        ),
+    ],
     out: StudyOut = None,
 ) -> None:
-    display.withdrawal(api.forget(person, where, out))
+    people, where = ids, _STUDY
+    if len(ids) > 1 and (ids[-1].lower().endswith(".toml") or Path(ids[-1]).is_dir()):
+        people, where = ids[:-1], Path(ids[-1])
+    display.withdrawal(api.forget(people, where, out))
 
 
 @_running
@@ -165,6 +177,5 @@ def forget(
 def simulate(
     *, out: Annotated[Path, Parameter(help="A new or empty folder.")], **options: Any
 ) -> None:
-    display.say(
-        f"Wrote a simulated study. To run it: phonetrait run {api.simulate(out, **options)}"
-    )
+    study = display.typed(api.simulate(out, **options))
+    display.say(f"Wrote a simulated study. To run it: phonetrait run {study}")

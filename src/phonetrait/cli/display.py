@@ -1,5 +1,8 @@
 """What commands print when they end."""
 
+import os
+import re
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from phonetrait.core.errors import counted, listing
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,6 +29,14 @@ def say(message: str = "") -> None:
     print(message)
 
 
+def typed(path: Path) -> str:
+    """Spell a path for a command that the user may copy."""
+    text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    if re.fullmatch(r"[\w./:-]+", text):
+        return text
+    return f'"{text}"' if os.name == "nt" else shlex.quote(text)
+
+
 def table(frame: "pl.DataFrame", title: str | None = None) -> None:
     """Print a table, unless it is empty."""
     if frame.is_empty():
@@ -32,19 +45,20 @@ def table(frame: "pl.DataFrame", title: str | None = None) -> None:
     for name, kind in frame.schema.items():
         justify = "right" if kind.is_numeric() else "left"
         shown.add_column(name.replace("_", " "), justify=justify, overflow="fold")  # type: ignore[arg-type]
-    for row in frame.iter_rows():
-        shown.add_row(*(Text(_cell(value)) for value in row))
+    for row in frame.iter_rows(named=True):
+        shown.add_row(*(Text(_cell(name, value)) for name, value in row.items()))
     console = Console(highlight=False)
     if title:
         console.print(Text(f"\n{title}", "bold"))
     console.print(shown, width=None if console.is_terminal else 160, crop=False)
 
 
-def _cell(value: object) -> str:
+def _cell(column: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:,.0f}" if value.is_integer() and abs(value) > 1 else f"{value:.3f}"
+        is_coarse = abs(value) >= 100 or column.endswith("days")
+        return f"{value:,.1f}".removesuffix(".0") if is_coarse else f"{value:.3f}"
     return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
 
 
@@ -52,11 +66,14 @@ def findings(results: "Results") -> None:
     """Print the main results of `run`, `evaluate` or `tertiles`."""
     if "performance" in results:
         models = results.performance.filter(results.performance["model"] != "baseline")
-        columns = ("target", "model", "n", "skill", "r_median", "p_holm", "significant")
+        # As in the report's answer: r is the mean over folds, and withheld where they are small.
+        has_r = models["lead"] == "r"
+        models = models.with_columns(r=models["r_mean"].set(~has_r, None))
+        columns = ["target", "model", "n", "skill", *["r"] * has_r.any(), "p_holm", "significant"]
         title = "Held-out performance (skill = 1 - SSE of the model / SSE of the baseline)"
         table(models.select(columns).rename({"significant": "detected"}), title)
     if "tertiles" in results:
-        columns = ("target", "n", "accuracy", "baseline", "improvement", "p_holm", "significant")
+        columns = ["target", "n", "accuracy", "baseline", "improvement", "p_holm", "significant"]
         honest = results.tertiles.filter(protocol="honest").select(columns)
         table(honest.rename({"significant": "detected"}), "Tertiles, honest protocol")
     if "checks" in results:
@@ -79,8 +96,8 @@ def explained(results: "Results") -> None:
 def extracted(results: "Results") -> None:
     """Print how many rows became how many features."""
     table(results.row_counts, "Rows (audit.csv gives the reasons)")
-    sizes = f"{results.dictionary.height:,} features of {results.people.height:,} people"
-    say(f"\nWrote {sizes} to {results.folder}")
+    features = counted(results.dictionary.height, "feature", "features")
+    say(f"\nWrote {features} of {counted(results.people.height)} to {results.folder}")
 
 
 def checked(results: "Results") -> None:
@@ -109,7 +126,7 @@ def starter(written: "Starter") -> None:
         say(f"  {finding}")
     for task in written.to_do:
         say(f"  To fill in, {task}")
-    say(f"Read it through, then: phonetrait check {written.file.name}")
+    say(f"Read it through, then: phonetrait check {typed(written.file)}")
 
 
 def scored(traits: "Traits", out: Path) -> None:
@@ -118,7 +135,7 @@ def scored(traits: "Traits", out: Path) -> None:
         table(traits.reliability, "Reliability")
     for note in traits.notes:
         say(note)
-    say(f"\nWrote the scores of {traits.scores.height:,} people to {out}")
+    say(f"\nWrote the scores of {counted(traits.scores.height)} to {out}")
 
 
 def dictionary(found: "pl.DataFrame") -> None:
@@ -144,10 +161,15 @@ def estimated(results: "Results") -> None:
 def withdrawal(done: "Withdrawal") -> None:
     """Print what `forget` removed and what it could not."""
     if done.found:
-        say(f"Removed this person, and all that was computed from them, from {done.folder}")
+        say(f"Removed their data, and all that was computed from it, from {done.folder}")
     else:
-        say(f"{done.folder} holds nobody with this ID. Check its spelling.")
+        say(f"{done.folder} holds nothing of them.")
     say("They stay out of later runs. Run the study again for results without them.")
+    if done.unconfirmed:
+        say(f"The inputs could not be read, so check the spelling of {listing(done.unconfirmed)}.")
+    if done.unmatched:
+        say(f"Still in the study, but in only one input: {listing(done.unmatched, most=20)}.")
+        say("If one of these IDs is theirs, mistyped, forget it too.")
     say("If you have other results folders (--out, predict), repeat this for each.")
     say("phonetrait never changes your own files. Remove the person from these, and any copies:")
     for path in (*done.sources, *done.untouched):

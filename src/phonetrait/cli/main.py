@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, UnusedCliTokensError
 
 from phonetrait import __version__
 from phonetrait.core.errors import InputError, PhonetraitError
@@ -24,7 +24,7 @@ _COMMANDS = {
     "explain": "Say which behaviours a finished evaluation rests on.",
     "tertiles": "Classify people into thirds of each trait, with and without leakage.",
     "predict": "Apply a finished study to new people.",
-    "forget": "Remove a participant who has withdrawn.",
+    "forget": "Remove participants who have withdrawn.",
     "simulate": "Write a simulated study.",
 }
 
@@ -48,7 +48,7 @@ def run_command(arguments: Sequence[str]) -> int:
     try:
         _app()(list(arguments), exit_on_error=False, print_error=False, verbose=False)
     except CycloptsError as error:
-        return _fail(f"{error}\nAdd --help to see the options.", NEEDS_FIXING)
+        return _fail(f"{_reworded(error, arguments)}\nAdd --help to see the options.", NEEDS_FIXING)
     except InputError as error:
         return _fail(str(error), NEEDS_FIXING)
     except PhonetraitError as error:
@@ -66,6 +66,16 @@ def run_command(arguments: Sequence[str]) -> int:
             raise
         return _fail("Stopped. Finished work is kept: run the same command to go on.", INTERRUPTED)
     return 0
+
+
+def _reworded(error: CycloptsError, arguments: Sequence[str]) -> str:
+    if isinstance(error, UnusedCliTokensError):
+        surplus = " ".join(error.unused_tokens or ())
+        return f'Too many arguments: {surplus}. Put a path that has spaces in "double quotes".'
+    if isinstance(error, MissingArgumentError) and error.argument:
+        name = error.argument.name
+        return f"{name} needs a value." if name in arguments else f"{name} is required."
+    return str(error)
 
 
 def _fail(message: str, status: int) -> int:

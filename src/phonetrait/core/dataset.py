@@ -49,6 +49,10 @@ class Traits:
 
     instrument: str | None = None
     notes: tuple[str, ...] = ()
+    """For the researcher: they may name files and people."""
+
+    shareable_notes: tuple[str, ...] = ()
+    """Those of the notes that readers of the report need. They name no file or person."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,11 @@ def listing(items: Iterable[object], *, most: int = 8, last: str = "and") -> str
     return "".join(words)
 
 
+def counted(count: int, one: str = "person", many: str = "people") -> str:
+    """Return `1 person` or `1,200 people`."""
+    return f"{count:,} {one if count == 1 else many}"
+
+
 def suggestion(given: str, known: Sequence[str]) -> str:
     """Return ` Did you mean "x"?` when a known name is close to the given one, else nothing."""
     by_lower_case = {name.lower(): name for name in known}

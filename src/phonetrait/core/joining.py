@@ -9,12 +9,13 @@ import polars as pl
 from phonetrait.core.dataset import Dataset, Features, Floats, Traits
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.names import select
-from phonetrait.core.people import IdMatch, match_ids, natural_order
+from phonetrait.core.people import IdMatch, lookalikes, match_ids, natural_order
 
 _COPY = 0.995
 """A correlation that no behaviour reaches with a questionnaire, but a rounded copy does."""
 _FEWEST_FOR_COPY = 12
 _BLOCK = 500
+_MOST_IDS = 20
 
 
 @dataclass(frozen=True)
@@ -94,14 +95,20 @@ def _people(frame: pl.DataFrame, side: str) -> list[str]:
 
 def _unmatched(match: IdMatch, only_scored: Sequence[str], *, anyone: bool) -> tuple[str, ...]:
     sides = (("features", match.unmatched), ("trait scores", only_scored))
-    sentences = tuple(f"Only in the {side}: {listing(ids, most=20)}." for side, ids in sides if ids)
+    sentences = tuple(
+        f"Only in the {side}: {listing(ids, most=_MOST_IDS)}." for side, ids in sides if ids
+    )
+    if pairs := lookalikes(match.unmatched[:_MOST_IDS], only_scored):
+        alike = listing((f"{ours} = {theirs}" for ours, theirs in pairs.items()), most=_MOST_IDS)
+        sentences += (f"Perhaps the same people: {alike}.",)
+    advice = "Spell each person's ID the same way in both files."
     if match.ambiguous:
         problem = f"{listing(match.ambiguous)} could be matched in more than one way."
     elif not anyone:
         problem = "Nobody has both features and trait scores."
     else:
-        return sentences
-    raise InputError(" ".join((problem, *sentences, "Spell each ID the same way in both.")))
+        return (*sentences, advice) if match.unmatched and only_scored else sentences
+    raise InputError(" ".join((problem, *sentences, advice)))
 
 
 def _positions(frame: pl.DataFrame, people: Sequence[str]) -> list[int | None]:

@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
+
+from phonetrait.core.errors import counted
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,23 @@ def match_ids(wanted: Iterable[str], known: Iterable[str]) -> IdMatch:
     return IdMatch(ordered, unmatched, unsure, tuple(notes))
 
 
+def lookalikes(wanted: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """Pair IDs with what may be a mistyping of them: a hint for people, never a match."""
+    known = list(known)
+    by_number, pairs = _grouped(known, _number_in), {}
+    for person in wanted:
+        same = by_number.get(_number_in(person), []) if _number_in(person) else []
+        for other in same[:1] or get_close_matches(person, known, n=1, cutoff=0.85):
+            pairs[person] = other
+    return pairs
+
+
+def _number_in(person: str) -> str:
+    """Keep an ID's digits, with a letter O between them taken for a zero."""
+    digits = re.sub(r"(?<=[0-9])o", "0", caseless_id(person))
+    return re.sub(r"[^0-9]", "", digits).lstrip("0")
+
+
 def _grouped(people: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for person in people:
@@ -78,4 +98,4 @@ def _grouped(people: Iterable[str], spelling: Callable[[str], str]) -> dict[str,
 
 
 def _ids(count: int) -> str:
-    return "1 ID was" if count == 1 else f"{count} IDs were"
+    return counted(count, "ID was", "IDs were")

@@ -51,10 +51,14 @@ class Settings(BaseModel):
     def _refuse_unknown_keys(cls, values: Any) -> Any:
         if isinstance(values, Mapping) and cls.model_config.get("extra") == "forbid":
             known = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in values:
-                if key not in known:
-                    hint = suggestion(str(key), known) or f" Known: {listing(known, most=40)}."
-                    raise ValueError(f'"{key}" is not a setting here.{hint}')
+            offer = f" Known: {listing(known, most=40)}."
+            if unknown := [str(key) for key in values if key not in known]:
+                raise ValueError(
+                    " ".join(
+                        f'"{key}" is not a setting here.{suggestion(key, known) or offer}'
+                        for key in unknown
+                    )
+                )
         return values
 
     @classmethod

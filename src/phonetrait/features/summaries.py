@@ -73,7 +73,7 @@ def _of_days(summary: Summary) -> Summary:
 def _of_keys_a_day(summary: Summary) -> Summary:
     return Summary(
         f"daily_distinct_{summary.name}",
-        f"{summary.words} of the number of different ones a day",
+        f"{summary.words} of the distinct count per day",
         f"`{summary.name}` of the number of distinct keys on each observed day",
         Level.KEYS_A_DAY,
         summary.parameter,

@@ -16,6 +16,9 @@ from phonetrait.ingest.zones import TIME_BITS, Clocks, Integers, keys
 
 _DAY_MASK = 2**TIME_BITS - 1
 
+STOPPED = "Logging probably stopped, so these days count as unobserved."
+"""The end of each note on a stream that fell silent."""
+
 
 @dataclass(frozen=True)
 class _Runs:
@@ -99,7 +102,6 @@ def _observe(
             person,
             stream,
             f"Nothing was logged from {np.datetime64(first, 'D')} to {np.datetime64(last, 'D')}, "
-            "far longer than this person's own rate makes plausible. Logging probably stopped, so "
-            "these days count as unobserved.",
+            "far longer than this person's own rate makes plausible. " + STOPPED,
         )
     return seen

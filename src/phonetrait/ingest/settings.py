@@ -32,6 +32,11 @@ StreamName: TypeAlias = Literal[
 DateOrder: TypeAlias = Literal["auto", "dmy", "mdy"]
 
 _OFFSET = re.compile(r"(?:UTC|GMT)?\s*([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", re.IGNORECASE)
+_WINTER_ONLY = {
+    "EST": ("America/New_York", "UTC-05:00"),
+    "MST": ("America/Denver", "UTC-07:00"),
+    "GMT": ("Europe/London", "UTC"),
+}
 
 
 @cache
@@ -51,6 +56,18 @@ def zone_name(text: str) -> str:
     raise ValueError(f'"{text}" is not a time zone.{hint or " Give a name such as Europe/Berlin."}')
 
 
+def chosen_zone(text: str) -> str:
+    """Return a zone that a person typed, unless they may have meant one with summer time."""
+    zone = zone_name(text)
+    if zone in _WINTER_ONLY:
+        place, offset = _WINTER_ONLY[zone]
+        raise ValueError(
+            f'"{text}" has no daylight saving time, so summer hours could be off by one. Give a '
+            f"place, such as {place}, or {offset} for a clock that never changes."
+        )
+    return zone
+
+
 def _one_or_more(value: object) -> object:
     return (value,) if isinstance(value, str) else value
 
@@ -61,7 +78,7 @@ def _as_moment(value: object) -> object:
     return value
 
 
-Zone = Annotated[str, AfterValidator(zone_name)]
+Zone = Annotated[str, AfterValidator(chosen_zone)]
 Alternatives = Annotated[tuple[str, ...], BeforeValidator(_one_or_more)]
 
 

@@ -14,7 +14,7 @@ from phonetrait.core.streams import AUDIO_ATTRIBUTES
 from phonetrait.core.tables.numbers import to_numbers, without_missing
 from phonetrait.core.tables.reading import ID_NAMES, read_table
 from phonetrait.core.tables.table import Table, fold, is_unnamed, shown
-from phonetrait.ingest.settings import ColumnMap, DateOrder, LogSettings, zone_name
+from phonetrait.ingest.settings import ColumnMap, DateOrder, LogSettings, chosen_zone, zone_name
 from phonetrait.ingest.times import DAY, EARLIEST, LATEST, MINUTE, parse_times
 from phonetrait.ingest.translation import source_names
 from phonetrait.ingest.zones import instant
@@ -175,7 +175,7 @@ def _check_range(table: Table, column: str, times: pl.Series) -> None:
 
 def _zone(table: Table, row: int, text: str) -> str:
     try:
-        return zone_name(text)
+        return chosen_zone(text)
     except ValueError as error:
         raise InputError(f"{table.place(row)}: {error}") from None
 

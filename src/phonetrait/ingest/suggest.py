@@ -1,13 +1,21 @@
 """What `init` writes under [logs] for an export."""
 
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from phonetrait.core.errors import listing
-from phonetrait.ingest.files import open_export
+import polars as pl
+
+from phonetrait.core.errors import InputError, listing
+from phonetrait.ingest.files import LogFile, open_export
+from phonetrait.ingest.intake import Intake, Staging
+from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.readers.plain import PEOPLE_TABLES
 from phonetrait.ingest.recognition import claims, summarise_unused
+from phonetrait.ingest.roster import Roster
 from phonetrait.ingest.settings import LogSettings
+from phonetrait.ingest.side_tables import SideTables
+from phonetrait.ingest.spill import Lane, Spill
 
 Suggestions: TypeAlias = dict[str, tuple[Any, str]]
 """For each key, its value and a comment. A value of None is for the user to decide."""
@@ -18,11 +26,48 @@ _ZONE_NEEDED = (
 )
 
 
-def suggest_logs(path: Path) -> Suggestions:
-    """Propose [logs] settings from the names and headers of an export's files."""
-    settings = LogSettings(path=path)
+class _FirstEvents(Exception):  # noqa: N818
+    """Ends a trial reading, with the rows that it got to."""
+
+
+class _Trial(Spill):
+    def add(self, lane: Lane, rows: pl.DataFrame) -> None:
+        if rows.height:
+            raise _FirstEvents(rows)
+
+
+def _needless(settings: LogSettings, found: Sequence[tuple[Reader, list[LogFile]]]) -> set[str]:
+    """Read up to the first events, and name the settings that the export turns out to give."""
+    roster, tables, given = Roster(lambda _: False), SideTables.of(settings), set()
+    staging = Staging(roster, _Trial(Path(), roster.ids), tables)
+    for reader, claimed in found:
+        intake = Intake(settings, staging, reader.timezone)
+        try:
+            reader.read(claimed, intake)
+        except _FirstEvents as first:
+            offsets = first.args[0].get_column("offset", default=pl.Series([0]))
+            if tables.has_zones or any(one.moves for one in roster.people) or (offsets != 0).any():
+                given.add("timezone")
+        except InputError:
+            pass  # `check` explains it; here the setting is merely asked for.
+        if intake.has_devices:
+            given.add("devices")
+    return given
+
+
+def suggest_logs(path: Path, *, apart_from: Collection[str] = (), **given: Any) -> Suggestions:
+    """Propose [logs] settings from the beginnings of an export's files.
+
+    Args:
+        path: The export.
+        apart_from: Names of files that have another use.
+        **given: The settings that are known already.
+    """
+    settings = LogSettings(path=path, **given)
     with open_export(settings.path) as files:
         found = claims(files, settings)
+        needless = _needless(settings, found)
+        files = [file for file in files if file.parts[-1] not in apart_from]
         unused = summarise_unused(files, [file for _, claimed in found for file in claimed])
     readers = [reader for reader, _ in found if reader is not PEOPLE_TABLES]
     leftovers = f" Not used: {listing(unused)}." if unused else ""
@@ -42,4 +87,8 @@ def suggest_logs(path: Path) -> Suggestions:
         suggestions["timezone"] = (zone, f"This study took place in the time zone {zone}.")
     for reader in readers:
         suggestions |= {key: (None, comment) for key, comment in reader.advice.items()}
-    return suggestions
+    return {
+        key: (value, why)
+        for key, (value, why) in suggestions.items()
+        if value or key not in needless
+    }

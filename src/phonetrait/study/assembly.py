@@ -3,12 +3,12 @@
 import polars as pl
 
 from phonetrait.core.dataset import Features, Traits
-from phonetrait.core.errors import InputError, listing
+from phonetrait.core.errors import InputError, counted, listing
 from phonetrait.core.joining import Joined, join
 from phonetrait.core.work import Tables
 from phonetrait.ingest.inclusion import include
 from phonetrait.ingest.settings import InclusionSettings
-from phonetrait.study.outputs import private_notes
+from phonetrait.study.outputs import private_notes, shareable_notes
 from phonetrait.study.packing import dataset_tables
 
 NO_LOGS = "no logs"
@@ -45,9 +45,12 @@ def assemble(
     tables["private_notes"] = private_notes(
         "traits", dict.fromkeys([*traits.notes, *joined.notes, *joined.unmatched])
     )
-    tables["notes"] = _matching(joined)
+    tables["notes"] = shareable_notes("questionnaire", traits.shareable_notes).vstack(
+        shareable_notes("participants", joined.notes)
+    )
     if left_out := [f"{count} ({reason})" for reason, count in tables["exclusions"].rows()]:
-        summary = f"{len(rows)} people are analysed. Left out: {listing(left_out)}."
+        analysed = counted(len(rows), "person is", "people are")
+        summary = f"{analysed} analysed. Left out: {listing(left_out)}."
         tables["private_notes"].extend(private_notes("participants", [summary]))
     if traits.reliability is not None:
         tables["reliability"] = traits.reliability
@@ -61,14 +64,9 @@ def assemble_table(joined: Joined) -> Tables:
     flow = {"In the tables": people.height, "Analysed": len(joined.dataset.people)}
     notes = {
         "private_notes": private_notes("table", [*joined.notes, *joined.unmatched]),
-        "notes": _matching(joined),
+        "notes": shareable_notes("participants", joined.notes),
     }
     return dataset_tables(joined.dataset) | _flow(people, flow) | notes
-
-
-def _matching(joined: Joined) -> pl.DataFrame:
-    notes = pl.DataFrame({"note": joined.notes}, schema={"note": pl.String})
-    return notes.with_columns(topic=pl.lit("participants")).select("topic", "note")
 
 
 def _covariates(extracted: Tables) -> pl.DataFrame:

@@ -1,23 +1,32 @@
 """From an export to features, a batch of people at a time, with an account of every row."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from phonetrait.core.errors import listing
+from phonetrait.core.errors import counted, listing
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.features.declaration import Measure
 from phonetrait.features.engine import compute, plan_features
+from phonetrait.features.gaps import explain_empty
 from phonetrait.features.plan import Plan
 from phonetrait.features.settings import FeatureSettings
+from phonetrait.ingest.days import STOPPED
 from phonetrait.ingest.inclusion import activity
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.staging import StagedLogs, check_totals, load_batch, stage_logs
 from phonetrait.study.forgotten import Forgotten
-from phonetrait.study.outputs import private_notes
+from phonetrait.study.outputs import private_notes, shareable_notes
 from phonetrait.study.store.files import remove
+
+_NO_CLOCK = (
+    "The logs of {} count time from a start that is not given, so their clock features are "
+    "missing and the dates in coverage.csv are placeholders. Give the date and hour of time 0 "
+    "with --start, or as start under [logs]."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Extraction:
     forgotten: Forgotten
     measures: Sequence[Measure] = ()
     vocabulary: Sequence[str] | None = None
+    apart_from: Collection[str] = ()
+    """Names of files that may lie among the logs and have another use."""
 
     def run(
         self, scratch: Path, staging: Runner, batches: Runner, *, values: bool = True
@@ -47,16 +58,16 @@ class Extraction:
             vocabulary=self.vocabulary,
             measures=self.measures,
         )
-        label = "Extracting features" if values else "Cleaning the logs"
-        shared = (staged, plan if values else None)
+        label, shared = "Extracting features", (staged, plan, values)
         parts = gather(batches.map(label, _batch, shared, range(staged.batches), threads=True))
         remove(folder)
         check_totals(parts["counts"], parts["log_audit"])
-        return _account(parts) | _contents(parts, staged, plan)
+        unused = [name for name in staged.unused if name not in self.apart_from]
+        return _account(parts) | _contents(parts, staged, plan) | _notes(parts, plan, unused)
 
 
-def _batch(shared: tuple[StagedLogs, Plan | None], index: int) -> Tables:
-    staged, plan = shared
+def _batch(shared: tuple[StagedLogs, Plan, bool], index: int) -> Tables:
+    staged, plan, keep_values = shared
     logs = load_batch(staged, index)
     tables = {
         "people": logs.people,
@@ -66,21 +77,41 @@ def _batch(shared: tuple[StagedLogs, Plan | None], index: int) -> Tables:
         "counts": logs.counts,
         "notes": logs.notes,
     }
-    return tables | (compute(plan, logs) if plan else {})
+    tables |= compute(plan, logs)
+    features = tables["features"] if keep_values else tables.pop("features")
+    empty = np.isnan(features["values"].to_numpy()).all(axis=0)
+    return tables | {"filled": pl.DataFrame({"column": np.flatnonzero(~empty)})}
+
+
+def _notes(parts: Tables, plan: Plan, unused: Sequence[str]) -> Tables:
+    """Return all remarks for the researcher, and for the report those that name nobody."""
+    notes = parts["notes"].unique(maintain_order=True)
+    notes = notes.select("person", topic=pl.col("stream").fill_null("logs"), note="note")
+    general = []
+    stopped = notes.filter(pl.col("note").str.ends_with(STOPPED)).unique(["person", "topic"])
+    for stream, people in stopped.group_by("topic").len().sort("topic").iter_rows():
+        logged = parts["coverage"].filter(stream=stream)["person"].n_unique()
+        general.append(
+            f"Of {counted(logged)} with {stream}, {people:,} had a spell with none that was far "
+            f"longer than their own rate makes plausible. {STOPPED}"
+        )
+    has_clock = parts["people"]["has_clock"]
+    if not has_clock.all():
+        general.append(_NO_CLOCK.format(counted(int((~has_clock).sum()))))
+    empty = ~np.isin(np.arange(plan.dictionary.height), parts["filled"]["column"].to_numpy())
+    general += explain_empty(plan, empty, has_clock=has_clock.any())
+    files = [f"Found but not used: {listing(unused, most=20)}."] if unused else []
+    of_the_export = notes.filter(pl.col("person").is_null())["note"]
+    return {
+        "private_notes": private_notes("logs", [*files, *general]).vstack(notes),
+        "notes": shareable_notes("logs", [*of_the_export, *general]),
+    }
 
 
 def _contents(parts: Tables, staged: StagedLogs, plan: Plan) -> Tables:
-    unused = [f"Found but not used: {listing(staged.unused, most=20)}."] if staged.unused else []
-    notes = parts["notes"].unique(maintain_order=True)
     tables = {
         "dictionary": plan.dictionary,
         "people": parts["people"].select("person", included=True, reason=pl.lit(None, pl.String)),
-        "private_notes": pl.concat(
-            [
-                private_notes("logs", unused),
-                notes.select("person", topic=pl.col("stream").fill_null("logs"), note="note"),
-            ]
-        ),
         "_people": parts["people"],
         "_activity": parts["activity"],
         "_vocabulary": pl.DataFrame({"app": plan.vocabulary}, schema={"app": pl.String}),
@@ -88,14 +119,14 @@ def _contents(parts: Tables, staged: StagedLogs, plan: Plan) -> Tables:
     }
     if "features" in parts:
         tables["_values"] = parts["features"]
-    if "app_time" in parts and parts["app_time"]["seconds"].sum():
+    if parts["app_time"]["seconds"].sum():
         tables["app_time_summary"] = _app_time_summary(parts["app_time"])
     return tables
 
 
 def _account(parts: Tables) -> Tables:
     """Say what became of every row, and which days were observed."""
-    late = parts.get("audit", parts["log_audit"].clear())
+    late = parts["audit"]
     keys = ("person", "stream", "reason")
     audit = pl.concat([parts["log_audit"], late]).group_by(keys).agg(pl.sum("rows")).sort(keys)
     row_counts = (

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from phonetrait.core.errors import InputError
 from phonetrait.core.people import loose_id
+from phonetrait.study.settings import results_beside
 from phonetrait.study.store.files import digest_of, write_json
 from phonetrait.study.store.folder import Folder
 
@@ -56,6 +57,11 @@ def list_in(folder: Folder) -> Path:
 def list_beside(study_file: Path) -> Path:
     """Where a study keeps its list, which outlives any results folder."""
     return study_file.with_name(f".{study_file.stem}.forgotten.json")
+
+
+def lists_of(study_file: Path) -> list[Path]:
+    """Where a study and its default results folder keep their lists."""
+    return [list_beside(study_file), list_in(Folder(results_beside(study_file)))]
 
 
 def read_forgotten(*paths: Path) -> Forgotten:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from phonetrait.core.errors import counted
 from phonetrait.core.tables.writing import write_csv
 from phonetrait.core.work import Tables, gather
 from phonetrait.study.packing import unpack
@@ -30,6 +31,11 @@ def private_notes(topic: str, notes: Iterable[str]) -> pl.DataFrame:
     return frame.select(person=pl.lit(None, pl.String), topic=pl.lit(topic), note="note")
 
 
+def shareable_notes(topic: str, notes: Iterable[str]) -> pl.DataFrame:
+    """Return remarks for the report, which name no file or person."""
+    return private_notes(topic, notes).drop("person")
+
+
 def general_notes(tables: Tables) -> list[str]:
     """Return the private notes that are not about one person, and say how many others exist."""
     if "private_notes" not in tables:
@@ -37,7 +43,8 @@ def general_notes(tables: Tables) -> list[str]:
     notes = tables["private_notes"]
     general = notes.filter(pl.col("person").is_null())["note"].to_list()
     others = notes.height - len(general)
-    return general + [f"{others} notes on single people are in private_notes.csv."] * bool(others)
+    rest = counted(others, "note on a single person is", "notes on single people are")
+    return general + [f"{rest} in private_notes.csv."] * bool(others)
 
 
 def _origins(steps: Steps) -> dict[str, list[str]]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import get_args
 
 from phonetrait.core.settings import Settings
-from phonetrait.study.settings import Preset, StudySettings, preset_values
-from phonetrait.study.starter import table_class, toml_value
+from phonetrait.study.settings import Preset, StudySettings, preset_values, table_class
+from phonetrait.study.starter import toml_value
 
 
 def reference() -> str:

@@ -1,18 +1,19 @@
 """The study file: one table for each stage, over the values of a preset."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from charset_normalizer import from_bytes
 from pydantic import Field, model_validator
+from pydantic.fields import FieldInfo
 
 from phonetrait.analyses.checks import settings as checks_stage
 from phonetrait.analyses.explain import settings as explain_stage
 from phonetrait.analyses.projections import settings as projections_stage
 from phonetrait.analyses.tertiles import settings as tertiles_stage
-from phonetrait.core.errors import InputError
+from phonetrait.core.errors import InputError, listing
 from phonetrait.core.settings import Settings
 from phonetrait.features import settings as features_stage
 from phonetrait.ingest import settings as ingest_stage
@@ -85,6 +86,12 @@ class StudySettings(Settings):
         return merged
 
 
+def table_class(field: FieldInfo) -> type[Settings] | None:
+    """Return the settings class of a field that is a table of the study file."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((k for k in kinds if isinstance(k, type) and issubclass(k, Settings)), None)
+
+
 def over_preset(preset: str | None, table: str, given: Any) -> Any:
     """Lay the values that a user gave for one table over those of the preset."""
     if isinstance(given, Settings):
@@ -101,6 +108,18 @@ def read_study_file(path: Path) -> dict[str, Any]:
     """Parse a study file."""
     if not path.is_file():
         raise InputError(f"There is no study file at {path}. `phonetrait init LOGS` writes one.")
+    try:
+        return _parse_toml(path)
+    except InputError:
+        if path.suffix.lower() == ".toml":
+            raise
+        raise InputError(
+            f"{path.name} is not a study file. For a table of features, use `phonetrait evaluate`; "
+            "for logs, `phonetrait init` writes a study file."
+        ) from None
+
+
+def _parse_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path.name} is over 1 MB, so it is not a study file.")
     text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
@@ -123,7 +142,29 @@ def load_study(file: Path | None, overrides: Mapping[str, Any]) -> StudySettings
     for name, value in overrides.items():
         both_tables = isinstance(value, Mapping) and isinstance(values.get(name), Mapping)
         values[name] = {**values[name], **value} if both_tables else value
-    return StudySettings.parse(values, file=file)
+    problems = [f"{file.name}: {problem}" for problem in _take_misplaced(values)] if file else []
+    try:
+        study = StudySettings.parse(values, file=file)
+    except InputError as error:
+        problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    return study
+
+
+def _take_misplaced(values: dict[str, Any]) -> Iterator[str]:
+    """Remove each key that is a setting of another table, and say where it belongs."""
+    top = "at the top of the file"
+    tables: dict[str, tuple[type[Settings], Any]] = {top: (StudySettings, values)}
+    for name, field in StudySettings.model_fields.items():
+        if kind := table_class(field):
+            tables[f"under [{name}]"] = (kind, values.get(name))
+    for place, (kind, given) in tables.items():
+        for key in list(given) if isinstance(given, dict) else ():
+            homes = [home for home, (other, _) in tables.items() if key in other.model_fields]
+            if homes and key not in kind.model_fields:
+                del given[key]
+                yield f'"{key}" belongs {listing(homes, last="or")}, not {place}. Move its line.'
 
 
 def study_file_at(path: Path) -> Path:

@@ -4,18 +4,26 @@ import datetime as dt
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from phonetrait.core.settings import Settings
-from phonetrait.study.settings import StudySettings
+from phonetrait.study.settings import StudySettings, table_class
 
 _SHOWN = {
     "": ("title", "preset", "seed"),
     "logs": ("format", "timezone", "start", "end", "people", "devices"),
     "inclusion": ("min_days", "require"),
-    "traits": ("file", "instrument", "id", "where", "missing", "already_reversed"),
+    "traits": (
+        "file",
+        "instrument",
+        "id",
+        "where",
+        "repeated",
+        "missing",
+        "already_reversed",
+        "covariates",
+    ),
     "features": ("night_start", "night_end", "exclude", "app_catalogue", "modules"),
     "models": ("models", "primary", "folds", "repeats", "groups"),
     "explain": ("enabled", "targets"),
@@ -28,14 +36,8 @@ _SHOWN = {
 _INTRODUCTION = """\
 # A phonetrait study. `phonetrait check` shows what it would use; `phonetrait run` runs it.
 # Paths count from this file's folder. A setting that starts with # is not in force: it shows
-# the default, or "" where there is none.
+# the default, or "" where there is none. To change it, remove the # and keep it under its [table].
 """
-
-
-def table_class(field: FieldInfo) -> type[Settings] | None:
-    """Return the settings class of a field that is a table of the study file."""
-    kinds = (field.annotation, *get_args(field.annotation))
-    return next((k for k in kinds if isinstance(k, type) and issubclass(k, Settings)), None)
 
 
 def study_file_text(values: Mapping[str, Any], reasons: Mapping[str, str] | None = None) -> str:
@@ -55,6 +57,8 @@ def study_file_text(values: Mapping[str, Any], reasons: Mapping[str, str] | None
 
 
 def _setting(key: str, field: FieldInfo, value: object, reason: str | None) -> Iterator[str]:
+    if reason and value is None:
+        reason = f"TO FILL IN: {reason} Remove the # before {key}."
     for text in filter(None, (field.description, reason)):
         words = "".join(c if c.isprintable() else " " for c in text)
         yield from textwrap.wrap(words, 96, initial_indent="# ", subsequent_indent="# ")

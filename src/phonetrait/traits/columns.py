@@ -1,6 +1,5 @@
 """The kinds of column that questionnaires and feature tables share: scores, flags, covariates."""
 
-import contextlib
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,6 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
+from phonetrait.core.dataset import Floats
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.names import select
 from phonetrait.core.people import loose_id
@@ -60,8 +60,12 @@ def to_scores(table: Table, column: str, missing: Collection[str] = ()) -> pl.Se
     """Read ready-made scores; stop at a code such as -99 that would pass for an extreme one."""
     scores = to_numbers(_blanked(table, column, missing), column)
     scores = scores.set(scores.is_in(numeric_codes(missing)).fill_null(False), None)
-    values = scores.to_numpy()
-    is_code = np.isin(values, (*_USUAL_CODES, 9))
+    _refuse_codes(table, column, scores.to_numpy(), (*_USUAL_CODES, 9))
+    return scores
+
+
+def _refuse_codes(table: Table, column: str, values: Floats, codes: Sequence[int]) -> None:
+    is_code = np.isin(values, codes)
     rest = values[~is_code & ~np.isnan(values)]
     if len(rest) >= 5:
         low, high = rest.min(), rest.max()
@@ -73,7 +77,6 @@ def to_scores(table: Table, column: str, missing: Collection[str] = ()) -> pl.Se
                 f"{low:g} to {high:g}. If it means no answer, empty such cells or, in a study "
                 f"file, set missing = [{values[row]:g}] under [traits]."
             )
-    return scores
 
 
 def _blanked(table: Table, column: str, missing: Collection[str]) -> Table:
@@ -114,16 +117,22 @@ def read_covariates(
     Args:
         table: The table that holds them.
         people: The ID of each row.
-        named: Names or patterns that the user gave.
+        named: Names or patterns that the user gave; `age=Q3` gives a column a usual name.
         taken: Columns that have another role.
         missing: Codes for no answer. Those from 0 to 98 could be an age or a category, and stay.
     """
     free = {fold(column): column for column in table.frame.columns if column not in taken}
+    roles = [entry for entry in named if "=" in entry and entry not in table.frame]
     names: dict[str, str] = {}
+    for role, _, column in (entry.partition("=") for entry in roles):
+        usual = (name for name, spellings in _COVARIATES.items() if fold(role) in spellings)
+        names[table.require(column.strip())] = next(usual, role.strip())
     for name, spellings in _COVARIATES.items():
         for column in [free[fold(s)] for s in spellings if fold(s) in free][:1]:
-            names[column] = name
-    for column in select(named, table.frame.columns, "covariate", table.name):
+            if name not in names.values():
+                names.setdefault(column, name)
+    patterns = [entry for entry in named if entry not in roles]
+    for column in select(patterns, table.frame.columns, "covariate", table.name):
         names.setdefault(column, column)
     codes = [code for code in missing if not re.fullmatch(r"[0-8]?\d(\.0)?|9[0-8]", code)]
     columns = {
@@ -135,7 +144,11 @@ def read_covariates(
 
 
 def _covariate(table: Table, column: str, codes: Sequence[float]) -> pl.Series:
-    with contextlib.suppress(InputError):
+    try:
         numbers = to_numbers(table, column)
-        return numbers.set(numbers.is_in(codes).fill_null(False), None)
-    return unified(without_missing(table.text(column)))
+    except InputError:
+        return unified(without_missing(table.text(column)))
+    numbers = numbers.set(numbers.is_in(codes).fill_null(False), None)
+    # 99 could be an age.
+    _refuse_codes(table, column, numbers.to_numpy(), [c for c in _USUAL_CODES if c != 99])
+    return numbers

@@ -17,7 +17,7 @@ from phonetrait.traits.answers import read_answers
 from phonetrait.traits.columns import read_covariates, to_scores, trait_columns
 from phonetrait.traits.instruments import Instrument, built_in, read_key
 from phonetrait.traits.items import find_items
-from phonetrait.traits.platforms import RESPONSE_IDS, read_export
+from phonetrait.traits.platforms import LEFT_OUT, RESPONSE_IDS, Export, read_export
 from phonetrait.traits.rows import Exclude, Rows
 from phonetrait.traits.settings import TraitSettings
 
@@ -43,30 +43,48 @@ def load_traits(
         raise InputError('No questionnaire is named. Set file = "..." under [traits].')
     export = read_export(read_table(source, typed=False, sheet=settings.sheet))
     table = export.table
-    id_column = _id_column(table, settings.id, number_rows)
+    id_column = _id_column(export, settings.id, number_rows)
     instrument = _instrument(settings)
     if instrument is None:
         items, columns = {}, _score_columns(table, settings.scores, id_column)
+        scales = [columns]
     else:
         items = find_items(table, instrument, settings.items, export.wording)
         columns = list(items.values())
         if len(set(columns)) < len(columns):
             raise InputError(f"The key spells one item of {table.name} in two ways. Use one.")
+        scales = [[items[item] for item in instrument.scales[d]] for d in instrument.domains]
         settings = settings.model_copy(update={"missing": (*settings.missing, *export.missing)})
-    rows = _one_row_each(row_rules.identify(table, id_column, exclude), columns, settings)
+    rows = _one_row_each(row_rules.identify(table, id_column, exclude), columns, scales, settings)
     if instrument is None:
         scores = [to_scores(rows.table, column, settings.missing) for column in columns]
         traits = Traits(pl.DataFrame([rows.people, *scores]))
     else:
         traits = _score(rows, instrument, items, settings)
     taken = {*columns, id_column or ""}
+    codes = [f"Read as no answer: {listing(settings.missing)}."] if settings.missing else []
+    left_out = [note for note in rows.table.notes if note.startswith(LEFT_OUT)]
+    lacking = traits.scores.filter(pl.any_horizontal(pl.all().is_null()))["person"]
+    named = [f"Lacking a score: {listing(lacking, most=20)}."] if len(lacking) else []
     return replace(
         traits,
         covariates=read_covariates(
-            rows.table, rows.people, settings.covariates, taken, settings.missing
+            rows.table,
+            rows.people,
+            settings.covariates,
+            taken,
+            (*settings.missing, *export.missing),
         ),
-        notes=(*rows.table.notes, *traits.notes),
+        notes=(*rows.table.notes, *codes, *named, *traits.notes),
+        shareable_notes=(*left_out, *codes, *traits.shareable_notes),
     )
+
+
+def list_ids(settings: TraitSettings) -> list[str]:
+    """Return every ID in a table's file, whether or not its row would be used."""
+    export = read_export(read_table(settings.file, typed=False, sheet=settings.sheet))
+    rows = row_rules.identify(export.table, _id_column(export, settings.id, False), None)
+    return rows.people.filter(rows.caseless().is_first_distinct()).drop_nulls().to_list()
 
 
 def _instrument(settings: TraitSettings) -> Instrument | None:
@@ -75,14 +93,19 @@ def _instrument(settings: TraitSettings) -> Instrument | None:
     return built_in()[settings.instrument] if settings.instrument else None
 
 
-def _id_column(table: Table, named: str | None, number_rows: bool) -> str | None:
+def _id_column(export: Export, named: str | None, number_rows: bool) -> str | None:
     if named:
-        return table.require(named)
+        return export.column(named)
+    table = export.table
     column = row_rules.find_id(table, *(RESPONSE_IDS if number_rows else ()))
     if column is None and not number_rows:
+        hint = f"It has {listing(map(shown, table.frame.columns))}."
+        for likely in export.id_questions()[:1]:
+            question = shown(export.wording.get(likely, likely))
+            hint = f'Did you mean id = "{likely}"? It asks {question}.'
         raise InputError(
             f"{table.name}: no column is named as person IDs usually are. Name it with "
-            f'id = "..." under [traits]. It has {listing(map(shown, table.frame.columns))}.'
+            f'id = "..." under [traits]. {hint}'
         )
     return column
 
@@ -99,18 +122,25 @@ def _score_columns(table: Table, patterns: Sequence[str], id_column: str | None)
     return columns
 
 
-def _one_row_each(rows: Rows, columns: Sequence[str], settings: TraitSettings) -> Rows:
+def _one_row_each(
+    rows: Rows, columns: Sequence[str], scales: Sequence[Sequence[str]], settings: TraitSettings
+) -> Rows:
     rows = row_rules.matching(rows, settings.where)
     answered = row_rules.answered(rows.table, columns, settings.missing)
     rows = row_rules.without_spare_blanks(rows, answered)
     row_rules.refuse_blank_ids(rows)
     if rows.people.is_empty():
         raise InputError(f"{rows.table.name} has no row left to score.")
+    abandoned = _abandoned(rows, scales, settings)
     if settings.repeated != "stop":
+        rows = rows.filter(~abandoned, "as unfinished, where the person has a finished one")
         ids = rows.caseless()
         keep = ids.is_first_distinct() if settings.repeated == "first" else ids.is_last_distinct()
         return rows.filter(keep, f"because only each person's {settings.repeated} is used")
     advice = 'Remove the extra rows, or set repeated = "first" or "last" under [traits].'
+    if abandoned.any():
+        lines = listing(rows.table.lines.filter(abandoned))
+        advice += f" Either passes over what is unfinished: {rows.table.unit} {lines}."
     if waves := row_rules.find_waves(rows, columns):
         column, values = waves
         advice = (
@@ -120,6 +150,15 @@ def _one_row_each(rows: Rows, columns: Sequence[str], settings: TraitSettings) -
         )
     row_rules.refuse_repeats(rows, advice)
     return rows
+
+
+def _abandoned(rows: Rows, scales: Sequence[Sequence[str]], settings: TraitSettings) -> pl.Series:
+    """Mark the rows that cannot give every score, of people who have a row that can."""
+    finished = pl.repeat(True, len(rows.people), eager=True)
+    for columns in scales:
+        finished &= row_rules.answered(rows.table, columns, settings.missing, settings.min_answered)
+    ids = rows.caseless()
+    return ~finished & ids.is_in(ids.filter(finished).to_list())
 
 
 def _score(
@@ -145,10 +184,11 @@ def _score(
         for trait, items in instrument.scales.items()
         for item, is_reversed in items.items()
     ]
-    notes = [
+    rule = (
         f"{instrument.title}: a score is the mean of its items, answered from {scale[0]:g} to "
         f"{scale[1]:g}, for those who answered at least {settings.min_answered:.0%} of them."
-    ]
+    )
+    notes = []
     if blanks := int(np.isnan(answers).sum()):
         lacking = np.isnan([scores[domain] for domain in instrument.domains]).any(axis=0).sum()
         notes.append(f"Unanswered items: {blanks}. People who lack a score as a result: {lacking}.")
@@ -163,5 +203,6 @@ def _score(
         key=pl.DataFrame(key, schema=["item", "trait", "reversed"], orient="row"),
         reliability=scoring.reliability(items_of),
         instrument=instrument.title,
-        notes=tuple(notes),
+        notes=(rule, *notes),
+        shareable_notes=tuple(notes),
     )

@@ -1,11 +1,12 @@
 """What Qualtrics, SoSci Survey and REDCap add to a table of answers."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from phonetrait.core.tables.table import Table, numbered
+from phonetrait.core.tables.table import Table, fold, numbered
 
 PLATFORM_IDS = (
     *("participant_code", "participant_number", "study_id", "prolific_pid"),
@@ -16,8 +17,15 @@ PLATFORM_IDS = (
 RESPONSE_IDS = ("ResponseId", "CASE", "rownames")
 """Columns that number the responses, and so say nothing of who is who in the logs."""
 
+LEFT_OUT = "Rows left out"
+"""The start of each note on which rows count. These reach the report, so they hold no ID."""
+
 # Qualtrics' status is a sum of flags: 1 preview, 2 test, 4 imported, 8 spam, 16 offline.
 _NO_RESPONSE = r"(?i)preview|test|spam|^(1|2|8|9|12|17)$"
+_ASKS_FOR_ID = re.compile(
+    r"(?i)(participa|subject|study|personal|your|user|teilnehm|proband|versuchsperson)\w*"
+    r"[\W_]*(id|code)(?![a-z])|(participant|subject)[\W_]*number|pseudonym"
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,22 @@ class Export:
 
     missing: tuple[str, ...] = ()
     """The platform's own codes for no answer."""
+
+    def column(self, name: str) -> str:
+        """Return the column of this name, or the only one with this question."""
+        asking = [column for column, text in self.wording.items() if fold(text) == fold(name)]
+        if len(asking) == 1 and not self.table.find(name):
+            return asking[0]
+        return self.table.require(name)
+
+    def id_questions(self) -> list[str]:
+        """Return the columns that ask for a participant's code, and hold answers."""
+        return [
+            column
+            for column in self.table.frame.columns
+            if _ASKS_FOR_ID.search(f"{column} {self.wording.get(column, '')}")
+            and self.table.text(column).is_not_null().any()
+        ]
 
 
 def read_export(table: Table) -> Export:
@@ -80,4 +104,4 @@ def _without_header_rows(table: Table, count: int) -> tuple[Table, dict[str, str
 def _without(table: Table, is_trial: pl.Series, what: str) -> Table:
     if not is_trial.any():
         return table
-    return table.filter(~is_trial).noting(f"Rows left out as {what}: {is_trial.sum()}.")
+    return table.filter(~is_trial).noting(f"{LEFT_OUT} as {what}: {is_trial.sum()}.")

@@ -8,13 +8,13 @@ from typing import Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from phonetrait.core.errors import InputError, listing
+from phonetrait.core.errors import InputError, counted, listing
 from phonetrait.core.people import caseless_id, natural_order
 from phonetrait.core.tables.numbers import without_missing
 from phonetrait.core.tables.reading import ID_NAMES
 from phonetrait.core.tables.table import Table, numbered, shown, unnamed
 from phonetrait.traits.columns import keyword, unified
-from phonetrait.traits.platforms import PLATFORM_IDS
+from phonetrait.traits.platforms import LEFT_OUT, PLATFORM_IDS
 
 Exclude: TypeAlias = Callable[[str], bool] | None
 """Tells from an ID whether that person has withdrawn."""
@@ -38,11 +38,11 @@ class Rows:
     id_column: str | None
     """None if the rows are merely numbered."""
 
-    def filter(self, keep: pl.Series, why: str = "") -> Self:
+    def filter(self, keep: pl.Series, why: str = "", *, always: bool = False) -> Self:
         """Keep the marked rows; `why` says in a note what the others were."""
         table = self.table.filter(keep)
-        if why and not keep.all():
-            table = table.noting(f"Rows left out {why}: {(~keep).sum()}.")
+        if why and (always or not keep.all()):
+            table = table.noting(f"{LEFT_OUT} {why}: {(~keep).sum()}.")
         return replace(self, table=table, people=self.people.filter(keep))
 
     def caseless(self) -> pl.Series:
@@ -97,7 +97,7 @@ def matching(rows: Rows, where: Mapping[str, str]) -> Rows:
             )
         # Notes reach the report, so they name no value of the ID column.
         why = "by ID" if column == rows.id_column else f"because {column} is not {shown(wanted)}"
-        rows = rows.filter(values.is_in(fitting).fill_null(False), why)
+        rows = rows.filter(values.is_in(fitting).fill_null(False), why, always=True)
     return rows
 
 
@@ -107,11 +107,13 @@ def _labelled(table: Table, column: str) -> pl.Series:
     return table.text(column).replace({f"{code:g}": label for code, label in labels.items()})
 
 
-def answered(table: Table, columns: Sequence[str], missing: Sequence[str] = ()) -> pl.Series:
-    """Mark the rows with a value in any of these columns."""
+def answered(
+    table: Table, columns: Sequence[str], missing: Sequence[str] = (), share: float = 0
+) -> pl.Series:
+    """Mark the rows with a value in any of these columns, and in at least this share of them."""
     texts = (without_missing(table.text(column)) for column in columns)
     given = [(~text.is_in(missing)).fill_null(False).to_numpy() for text in texts]
-    return pl.Series(np.any(given, axis=0))
+    return pl.Series(np.any(given, axis=0) & (np.mean(given, axis=0) >= share - 1e-9))
 
 
 def without_spare_blanks(rows: Rows, answered: pl.Series) -> Rows:
@@ -138,10 +140,11 @@ def refuse_repeats(rows: Rows, advice: str = "Keep one row for each person.") ->
     if len(repeated):
         places = (ids == repeated[0]).arg_true()
         others = repeated.n_unique() - 1
+        more = f", and {counted(others, 'more person has', 'more people have')} several rows"
         raise InputError(
             f"{rows.table.name}: {shown(rows.people[places[0]])} is on {rows.table.unit}s "
             f"{listing(rows.table.lines.gather(places))}"
-            f"{f', and {others} more people have several rows' if others else ''}. {advice}"
+            f"{more if others else ''}. {advice}"
         )
 
 

@@ -23,6 +23,13 @@ def _texts(value: object) -> object:
     return tuple(map(str, values)) if isinstance(values, list | tuple) else values
 
 
+def _roles(value: object) -> object:
+    """Let `{age = "Q3"}` stand for `["age=Q3"]`."""
+    if isinstance(value, dict):
+        return tuple(f"{role}={column}" for role, column in value.items())
+    return value
+
+
 def _conditions(value: object) -> object:
     """Let `"type=pre"` stand for `{type = "pre"}`, and `1` for `"1"`."""
     pairs = split_names(value)
@@ -54,7 +61,7 @@ class TraitSettings(Settings):
     """Columns of ready-made scores, as names or patterns; by default those named as traits."""
 
     id: str | None = None
-    """The column of person IDs, if it has none of the usual names."""
+    """The column of person IDs, by its name or question, if it has none of the usual names."""
 
     items: Names = ()
     """The item columns, if they are not found: a pattern, FIRST:LAST, or all names in order."""
@@ -63,13 +70,14 @@ class TraitSettings(Settings):
     """Use only the rows with these values, such as the first of two waves: type=pre."""
 
     repeated: Literal["stop", "first", "last"] = "stop"
-    """What to do if a person still has several rows: stop, or use their first or last."""
+    """If a person still has several rows: "stop", or use their "first" or "last" finished one."""
 
     already_reversed: bool = False
     """The reverse-keyed items have been recoded in the file."""
 
     missing: Annotated[tuple[str, ...], BeforeValidator(_texts)] = ()
-    """Codes or labels that mean "no answer", such as -99."""
+    """Codes or labels that mean "no answer", such as -99. They apply to covariates too, except
+    for 0 to 98."""
 
     labels: dict[str, float] = Field(default_factory=dict)
     """The number for each text answer, if the labels are not a common set."""
@@ -83,8 +91,9 @@ class TraitSettings(Settings):
     check_keying: bool = True
     """Stop when items clearly run against their key, as they do when reversed twice."""
 
-    covariates: Names = ()
-    """Columns to keep for the checks, besides those named age, gender, wave and the like."""
+    covariates: Annotated[Names, BeforeValidator(_roles)] = ()
+    """Columns to keep for the checks, besides those named age, gender, wave and the like.
+    "age=Q3" says that Q3 is the age."""
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:

@@ -140,6 +140,8 @@ def _key_fits(path: Path, name: str) -> bool:
 
 def _row_choice(export: Export, content: Suggestions) -> Suggestions:
     column = row_rules.find_id(export.table)
+    if column is None and len(asking := export.id_questions()) == 1:
+        column = asking[0]
     if column is None:
         return {"id": (None, "No column is named as person IDs usually are. Name it here.")}
     choice: Suggestions = {"id": (column, f"Person IDs are read from the column {column}.")}

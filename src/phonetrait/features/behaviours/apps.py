@@ -137,7 +137,7 @@ def app_week_similarity(app_starts: pl.DataFrame) -> pl.DataFrame:
 
 @measure(APPS, by="kind", windows=ALL_PARTS, summaries=(DAILY_MEAN, DAILY_SD))
 def media_count(media: pl.DataFrame) -> pl.DataFrame:
-    """Photos and videos taken."""
+    """Shots taken with the camera."""
     return media
 
 

@@ -124,7 +124,10 @@ def _in_time(settings: FeatureSettings) -> pl.Expr:
 
 @measure(COMMUNICATION, by="direction", windows=ALL_PARTS, summaries=(*COUNTS, AUTOCORRELATION))
 def call_count(calls: pl.DataFrame) -> pl.DataFrame:
-    """Calls, missed ones included."""
+    """Calls.
+
+    Without a direction, missed ones count too.
+    """
     return calls
 
 

@@ -82,7 +82,7 @@ def distance(track: pl.DataFrame) -> pl.DataFrame:
 
 @measure(MOBILITY, unit="m", summaries=(DAILY_MEDIAN, DAILY_SD))
 def thinned_distance(thinned: pl.DataFrame) -> pl.DataFrame:
-    """Distance between thinned fixes.
+    """Distance travelled, from locations at least 500 s apart.
 
     Straight legs between fixes 500 s or more apart, each dated by its start.
     """
@@ -91,13 +91,19 @@ def thinned_distance(thinned: pl.DataFrame) -> pl.DataFrame:
 
 @measure(MOBILITY, unit="m", windows=(*ALL_PARTS, SATURDAY), summaries=(MEAN, SD))
 def displacement(thinned: pl.DataFrame) -> pl.DataFrame:
-    """Displacement from one thinned fix to the next, where there is any."""
+    """Displacement between successive locations.
+
+    From one thinned fix to the next, where there is any.
+    """
     return thinned.filter(pl.col("leg") > 0).with_columns(value="leg")
 
 
 @measure(MOBILITY, unit="share", windows=ALL_PARTS, summaries=(RATE,))
 def stationary(thinned: pl.DataFrame) -> pl.DataFrame:
-    """Thinned fixes that are stationary."""
+    """Locations at which the person was stationary.
+
+    Over thinned fixes.
+    """
     return thinned.filter(pl.col("duration") > 0).with_columns(value="stationary")
 
 
@@ -125,28 +131,34 @@ def nightly_gyration(thinned: pl.DataFrame, batch: Batch) -> pl.DataFrame:
 
 @measure(MOBILITY, unit="m", windows=WEEK_PARTS, summaries=OVER_DAYS)
 def daily_circle(thinned: pl.DataFrame) -> pl.DataFrame:
-    """Radius of the smallest circle around each day's thinned fixes.
+    """Radius of the smallest circle around each day's locations.
 
-    Mønsted et al. call this the radius of gyration.
+    Over thinned fixes. Mønsted et al. call this the radius of gyration.
     """
     return _spread(_corners(thinned), geometry.enclosing_radii, TODAY)
 
 
 @measure(MOBILITY, unit="m", summaries=(VALUE,))
 def extent(thinned: pl.DataFrame) -> pl.DataFrame:
-    """Greatest distance between two thinned fixes over the whole study."""
+    """Greatest distance between two locations over the whole study.
+
+    Over thinned fixes.
+    """
     return _spread(_corners(thinned), geometry.diameters, EVER).drop("local")
 
 
 @measure(MOBILITY, unit="m", windows=WEEK_PARTS, summaries=OVER_DAYS)
 def daily_extent(thinned: pl.DataFrame) -> pl.DataFrame:
-    """Greatest distance between two thinned fixes of each day."""
+    """Greatest distance between two locations of each day.
+
+    Over thinned fixes.
+    """
     return _spread(_corners(thinned), geometry.diameters, TODAY)
 
 
 @measure(MOBILITY, key="place", windows=ALL_PARTS, summaries=VARIETY)
 def places(stays: pl.DataFrame) -> pl.DataFrame:
-    """Places stayed at.
+    """Places visited.
 
     The entropy is that of time over places.
     """
@@ -155,7 +167,10 @@ def places(stays: pl.DataFrame) -> pl.DataFrame:
 
 @measure(MOBILITY, unit="m", windows=ALL_PARTS, summaries=(MEAN, MAX), clock=True)
 def home_distance(home_track: pl.DataFrame) -> pl.DataFrame:
-    """Distance of thinned fixes from home."""
+    """Distance from home.
+
+    Over thinned fixes.
+    """
     return home_track.with_columns(value="from_home")
 
 
@@ -268,7 +283,10 @@ def wake_to_move(first_moves: pl.DataFrame, first_uses: pl.DataFrame) -> pl.Data
 
 @measure(MOBILITY, unit="m", windows=WEEK_PARTS, summaries=(MEAN, SD, MAX), needs="altitude")
 def elevation(thinned: pl.DataFrame) -> pl.DataFrame:
-    """Altitude of thinned fixes."""
+    """Altitude.
+
+    Over thinned fixes.
+    """
     return thinned.with_columns(value="altitude")
 
 

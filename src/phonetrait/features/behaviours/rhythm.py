@@ -77,7 +77,7 @@ def last_use(uses: pl.DataFrame, batch: Batch) -> pl.DataFrame:
 
 @measure(PHONE, unit="h", windows=EVENINGS, summaries=OVER_DAYS, day_night=True)
 def downtime(use_gaps: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    """Nightly downtime.
+    """Nightly downtime, a proxy for sleep.
 
     The whole length of the gap between uses that covers most of the night, if it is between ten
     minutes and 24 hours. A night belongs to the day of its evening.
@@ -107,6 +107,9 @@ def idle_time(idle: pl.DataFrame) -> pl.DataFrame:
 
 @measure(PHONE, unit="h", windows=EVENINGS, summaries=OVER_DAYS, day_night=True)
 def idle_downtime(idle: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    """Nightly downtime, as the spell with the phone locked that covers most of the night."""
+    """Nightly downtime with the phone locked, a proxy for sleep.
+
+    The locked spell that covers most of the night.
+    """
     end = LOCAL + (pl.col("duration") * SECOND).cast(pl.Int64)
     return nightly_gap(idle.with_columns(previous=LOCAL, local=end, value="duration"), batch.night)

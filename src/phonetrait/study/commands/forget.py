@@ -1,26 +1,29 @@
 """Removing a participant who has withdrawn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from phonetrait.core.errors import InputError, suggestion
-from phonetrait.core.people import match_ids
+from phonetrait.core.people import lookalikes, match_ids
 from phonetrait.core.work import Tables
+from phonetrait.ingest.settings import LogSettings
 from phonetrait.study.arguments import Location
 from phonetrait.study.compute import ComputeSettings
 from phonetrait.study.forgotten import Forgotten, read_forgotten
 from phonetrait.study.packing import matrix_of, pack
 from phonetrait.study.place import Place
-from phonetrait.study.recipes import FORGOTTEN
+from phonetrait.study.recipes import FORGOTTEN, section
 from phonetrait.study.settings import STUDY_FILE
 from phonetrait.study.store.files import remove
 from phonetrait.study.store.publishing import users_files
 from phonetrait.study.store.steps import Recipe, Steps
 from phonetrait.study.workspace import Workspace, workspace
+from phonetrait.traits.settings import TraitSettings
 
 _KEPT_FOR_THE_OTHERS = ("audit", "coverage", "people")
 _STEPS_THAT_READ_INPUTS = ("features", "dataset", "estimates")
@@ -32,7 +35,13 @@ class Withdrawal:
 
     folder: Path
     found: bool
-    """Whether the folder held anything of this person. If not, check the ID's spelling."""
+    """Whether the folder held anything of these people."""
+
+    unconfirmed: tuple[str, ...]
+    """IDs that were listed although the inputs could not be read. Check their spelling."""
+
+    unmatched: tuple[str, ...]
+    """IDs that only one of the inputs has. Any could be a mistyping of a forgotten one."""
 
     sources: tuple[Path, ...]
     """Input files, which are never touched and may still hold the person's rows."""
@@ -41,30 +50,42 @@ class Withdrawal:
     """Files in the results folder that phonetrait did not write."""
 
 
-def forget(person: str, where: Location = STUDY_FILE, out: Location | None = None) -> Withdrawal:
-    """Remove a person from a results folder, drop what used their data, and keep them out.
+def forget(
+    person: str | Sequence[str], where: Location = STUDY_FILE, out: Location | None = None
+) -> Withdrawal:
+    """Remove people from a results folder, drop what used their data, and keep them out.
 
     Args:
-        person: Their ID.
+        person: An ID, or a list of IDs.
         where: A study file or a results folder.
         out: The study's results folder, if it is not the default one.
     """
-    place, person = Place.of(where, out), str(person).strip()
-    if not person:
+    place = Place.of(where, out)
+    several = isinstance(person, Iterable) and not isinstance(person, str)
+    people = [str(one).strip() for one in (person if several else [person])]
+    if not people or not all(people):
         raise InputError("Name the ID of the person to forget.")
     recipes = place.recipes().values()
     inputs = dict.fromkeys(Path(file) for recipe in recipes for file in recipe.files.values())
     with workspace(place.folder.path, ComputeSettings(quiet=True)) as space:
         forgotten, known = read_forgotten(*place.lists), _ids(space.steps)
-        if not forgotten(person):
-            participants = _ids(space.steps, "people", "estimates")
-            spelling = _match(person, participants) or _match(person, known)
-            if spelling is None and _all_were_read(space.steps, recipes):
+        people = [one for one in people if not forgotten(one)]
+        participants = _ids(space.steps, "people", "estimates")
+        all_read = _all_were_read(space.steps, recipes)
+        unheld = any(not (_match(one, participants) or _match(one, known)) for one in people)
+        sides = _ids_by_input(space, recipes, forgotten, reread=unheld and not all_read)
+        unconfirmed = []
+        for one in people:
+            pools = (participants, known, *sides)
+            pool = next((ids for ids in pools if _match(one, ids)), [])
+            if not pool and (all_read or sides):
                 raise InputError(
-                    f'These results hold nobody called "{person}", so nothing was changed.'
-                    + suggestion(person, known)
+                    f'This study has nobody called "{one}", so nothing was changed.'
+                    + suggestion(one, [each for ids in pools for each in ids])
                 )
-            forgotten = forgotten.adding(spelling or person, participants)
+            unconfirmed += [] if pool else [one]
+            others = participants if pool is known else pool
+            forgotten = forgotten.adding(_match(one, pool) or one, others)
         # The list comes first: if this is cut short, no later run can bring the person back.
         for path in place.lists:
             forgotten.save(path)
@@ -75,7 +96,39 @@ def forget(person: str, where: Location = STUDY_FILE, out: Location | None = Non
         space.publish()
         untouched = tuple(space.folder.path / name for name in users_files(space.folder))
     sources = tuple(path for path in inputs if path.parent != place.folder.path)
-    return Withdrawal(place.folder.path, found, sources, untouched)
+    unmatched = _unmatched(sides, people, forgotten)
+    return Withdrawal(place.folder.path, found, tuple(unconfirmed), unmatched, sources, untouched)
+
+
+def _ids_by_input(
+    space: Workspace, recipes: Iterable[Recipe], forgotten: Forgotten, *, reread: bool
+) -> list[list[str]]:
+    """List the IDs of each input, or nothing if one is unreadable. Logs are read if need be."""
+    from phonetrait.ingest.staging import stage_logs
+    from phonetrait.traits.loading import list_ids
+
+    values = {k: v for recipe in recipes for k, v in {**recipe.settings, **recipe.files}.items()}
+    tables = [{"file": values[key]} for key in ("table", "columns.traits") if values.get(key)]
+    try:
+        tables += filter(None, [section(values, "traits")])
+        sides = [list_ids(TraitSettings.parse(table)) for table in tables]
+        if "features" in space.steps and not reread:
+            sides.insert(0, space.steps.tables("features")["people"]["person"].to_list())
+        elif logs := section(values, "logs"):
+            staged = stage_logs(LogSettings.parse(logs), space.folder.scratch, exclude=forgotten)
+            sides.insert(0, list(staged.people))
+    except (InputError, OSError):
+        return []
+    return sides
+
+
+def _unmatched(sides: list[list[str]], people: list[str], forgotten: Forgotten) -> tuple[str, ...]:
+    """Return the IDs that some input lacks; those that resemble a forgotten one come first."""
+    alone = (
+        one for ours, theirs in permutations(sides, 2) for one in match_ids(ours, theirs).unmatched
+    )
+    left = [one for one in alone if not forgotten(one)]
+    return tuple(dict.fromkeys([*lookalikes(people, left).values(), *left]))
 
 
 def _ids(steps: Steps, *tables: str) -> list[str]:

@@ -55,10 +55,13 @@ def init(
     if traits and not as_path(traits).exists():
         raise InputError(f"There is no questionnaire at {traits}.")
     settings = Options(options, LogSettings).parse(LogSettings, path=path)
-    given = {key: (value, "") for key, value in settings.model_dump(exclude_unset=True).items()}
+    chosen = settings.model_dump(exclude_unset=True)
+    given = {key: (value, "") for key, value in chosen.items()}
+    scoring = suggest_traits(as_path(traits) if traits else path)
+    questionnaire = [value.name for value, _ in scoring.values() if isinstance(value, Path)]
     suggestions = {
-        "logs": {**suggest_logs(path), **given},
-        "traits": suggest_traits(as_path(traits) if traits else path),
+        "logs": {**suggest_logs(**chosen, apart_from=questionnaire), **given},
+        "traits": scoring,
     }
     values: dict[str, Any] = {
         table: {key: _from(file.parent, value) for key, (value, _) in found.items()}

@@ -18,7 +18,7 @@ from phonetrait.features.settings import FeatureSettings
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.study.arguments import Location, Options, Source, as_path, as_source
 from phonetrait.study.compute import ComputeSettings
-from phonetrait.study.forgotten import Forgotten
+from phonetrait.study.forgotten import Forgotten, lists_of
 from phonetrait.study.recipes import MEASURES, features_recipe, measures_digest
 from phonetrait.study.results import Results
 from phonetrait.study.settings import Preset, load_study, over_preset
@@ -69,16 +69,26 @@ def extract(
     """Compute everyone's features, with their dictionary and the audit of rows set aside.
 
     Args:
-        logs: A folder, zip or file; or frames in the plain format, by stream name.
+        logs: A folder, zip or file; frames in the plain format, by stream name; or a study file,
+            whose [logs], [features] and withdrawals then count.
         out: The results folder. Without it nothing is kept on disk.
         preset: Compute only the features of this paper.
         measures: Measures of your own.
         **options: Settings of [logs] and [features], and `jobs`, `scheduler` and `quiet`.
     """
     chosen = Options(options, LogSettings, FeatureSettings, ComputeSettings)
-    features = FeatureSettings.parse(over_preset(preset, "features", chosen.given(FeatureSettings)))
     with _export(logs) as path:
-        settings = chosen.parse(LogSettings, path=path)
+        settings, lists = chosen.parse(LogSettings, path=path), []
+        features = FeatureSettings.parse(
+            over_preset(preset, "features", chosen.given(FeatureSettings))
+        )
+        if path.suffix.lower() == ".toml":
+            given = {
+                "logs": settings.model_dump(exclude_unset=True, exclude={"path"}),
+                "features": features.model_dump(exclude_unset=True),
+            }
+            study = load_study(path, given)
+            settings, features, lists = study.logs, study.features, lists_of(path)
         with workspace(out, chosen.parse(ComputeSettings)) as space:
             space.claim(TABLES)
             if "dataset" in space.steps and "features" not in space.steps:
@@ -86,7 +96,7 @@ def extract(
                     f"{out} holds the analysis of a table, which these features would be taken "
                     "for. Choose another --out folder."
                 )
-            extract_into(space, settings, features, space.forgotten(), measures)
+            extract_into(space, settings, features, space.forgotten(*lists), measures)
             return space.results()
 
 
@@ -119,7 +129,7 @@ def find_features(
 
     Args:
         pattern: A glob pattern for names, or words that all occur in a feature's name, class
-            or description.
+            or description. Features whose names hold the words come first.
         study: A study file, whose own measures, app catalogue and choice of features then count.
         measures: Measures of your own.
     """
@@ -131,5 +141,9 @@ def find_features(
         name = re.compile(translate(pattern.strip()), re.IGNORECASE)
         return dictionary.filter([bool(name.match(feature)) for feature in dictionary["feature"]])
     text = pl.concat_str("feature", "class", "description", separator=" ").str.to_lowercase()
-    words = [text.str.contains(word, literal=True) for word in pattern.lower().split()]
-    return dictionary.filter(*words) if words else dictionary
+    words = pattern.lower().split()
+    found = dictionary.filter(True, *(text.str.contains(word, literal=True) for word in words))
+    in_name = (
+        pl.col("feature").str.contains(word, literal=True) for word in ("_".join(words), *words)
+    )
+    return found.sort(pl.sum_horizontal(in_name), descending=True, maintain_order=True)

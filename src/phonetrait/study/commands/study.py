@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -14,14 +13,13 @@ from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.study.analysis import analyse
 from phonetrait.study.arguments import Location, as_path
 from phonetrait.study.compute import ComputeSettings
-from phonetrait.study.forgotten import Forgotten, list_beside, list_in
-from phonetrait.study.outputs import private_notes
+from phonetrait.study.forgotten import Forgotten, list_beside, lists_of
+from phonetrait.study.outputs import NOTES, private_notes
 from phonetrait.study.packing import features_of
 from phonetrait.study.recipes import measures_digest, study_recipes
 from phonetrait.study.reporting import conclude
 from phonetrait.study.results import Results
 from phonetrait.study.settings import STUDY_FILE, load_study, results_beside, study_file_at
-from phonetrait.study.store.folder import Folder
 from phonetrait.study.store.steps import Recipe
 from phonetrait.study.workspace import STUDY, Workspace, workspace
 
@@ -87,8 +85,9 @@ class Study:
     def check(self, **compute: Any) -> Results:
         """Read the logs and the questionnaire, and say what a run would use. Fits nothing."""
         with workspace(None, ComputeSettings.parse(compute), self.settings.slurm) as space:
-            results = [list_in(Folder(results_beside(self.file)))] if self.file else []
-            forgotten = self._forgotten(space, *results)
+            forgotten = space.forgotten(*(lists_of(self.file) if self.file else []))
+            if self.settings.traits:  # Its mistakes should show before the logs are read.
+                self._traits(forgotten)
             tables = self._extract(space, forgotten, space.runner, values=False)
         if self.settings.traits is None:
             advice = "The study names no questionnaire yet: give its file under [traits]."
@@ -98,19 +97,25 @@ class Study:
             joined = self._assemble(tables, forgotten, nothing)
             joined["dictionary"] = tables["dictionary"]
             joined["planned"] = self._planned(joined)
-        notes = gather({"private_notes": part["private_notes"]} for part in (tables, joined))
+        notes = gather({n: part[n] for n in NOTES if n in part} for part in (tables, joined))
         found = tables | joined | notes
         return Results({name: table for name, table in found.items() if not name.startswith("_")})
 
-    def _forgotten(self, space: Workspace, *lists: Path) -> Forgotten:
-        return space.forgotten(*lists, *([list_beside(self.file)] if self.file else []))
+    def _forgotten(self, space: Workspace) -> Forgotten:
+        return space.forgotten(*([list_beside(self.file)] if self.file else []))
 
     def _extract(
         self, space: Workspace, forgotten: Forgotten, runner: Runner, *, values: bool = True
     ) -> Tables:
         from phonetrait.study.extraction import Extraction
 
-        job = Extraction(self.settings.logs, self.settings.features, forgotten, self.measures)
+        study = self.settings
+        other = (
+            [file.name for file in (study.traits.file, study.traits.key) if file]
+            if study.traits
+            else []
+        )
+        job = Extraction(study.logs, study.features, forgotten, self.measures, apart_from=other)
         return job.run(space.folder.scratch, space.runner, runner, values=values)
 
     def _traits(self, forgotten: Forgotten) -> Traits:
