@@ -14,3 +14,12 @@ def kernel(function: Function, **options: bool) -> Function:
     return cast(
         "Function", compiler(cache=True, nogil=True, error_model="numpy", **options)(function)
     )
+
+
+def bare_kernel(function: Function) -> Function:
+    """Compile like `kernel`, for code that neither makes nor returns an array.
+
+    numba then need not count references to the arrays passed from call to call, which would take
+    a quarter of a tree's time.
+    """
+    return kernel(function, _nrt=False)

@@ -145,7 +145,7 @@ class Cells:
         marks = np.arange(7 * 24) * HOUR + HOUR // 2
         counted = window.mask >> 2 * (marks // DAY) + ((marks - dusk) % DAY < dawn - dusk) & 1 > 0
         time, local = events.time[self.rows], events.local[self.rows]
-        out, room = np.empty(len(self.filled)), np.empty((len(marks), 3))
+        out, room = np.empty(len(self.filled)), np.zeros((4, len(marks)))
         levels.irregularity(self.starts, time, local, self.slot, counted, room, out)
         return out
 

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats, Indices
-from phonetrait.core.kernels import kernel
+from phonetrait.core.kernels import bare_kernel
 from phonetrait.features.windows import DAY, EPOCH_WEEKDAY, HOUR
 
 Moments = NDArray[np.uint8]
 _WEEK_HOURS = 7 * 24
 
 
-@kernel
+@bare_kernel
 def group(cell: Indices, starts: Indices, order: Indices) -> None:
     """Counting sort: list the rows of each cell in their order. Cell -1 is left out.
 
@@ -33,7 +33,7 @@ def group(cell: Indices, starts: Indices, order: Indices) -> None:
             starts[cell[row] + 1] += 1
 
 
-@kernel
+@bare_kernel
 def number_keys(hashes: Indices, seen_at: Indices, codes: Indices) -> int:
     """Number distinct hashes by first appearance, and count them.
 
@@ -53,7 +53,7 @@ def number_keys(hashes: Indices, seen_at: Indices, codes: Indices) -> int:
     return count
 
 
-@kernel
+@bare_kernel
 def row_lists(
     starts: Indices, moment: Moments, mask: int, value: Floats, out: Floats, out_starts: Indices
 ) -> None:
@@ -66,7 +66,7 @@ def row_lists(
         out_starts[cell + 1] = size
 
 
-@kernel
+@bare_kernel
 def day_lists(
     starts: Indices,
     moment: Moments,
@@ -85,7 +85,7 @@ def day_lists(
         _sort(out[out_starts[cell] : out_starts[cell + 1]])
 
 
-@kernel
+@bare_kernel
 def key_lists(
     starts: Indices,
     moment: Moments,
@@ -111,7 +111,7 @@ def key_lists(
         out_starts[cell + 1] = size
 
 
-@kernel
+@bare_kernel
 def first_of_day(
     starts: Indices,
     moment: Moments,
@@ -130,9 +130,22 @@ def first_of_day(
                 last[key[row]] = row
 
 
-@kernel
+@bare_kernel
 def _sort(x: Floats) -> None:
-    # Shell sort: the lists are short and full of ties, and numba's own sort is slow to compile.
+    """Sort in place. Most lists are mostly zeros, so only the other values are compared."""
+    zeros, negative = len(x), False
+    for i in range(len(x) - 1, -1, -1):
+        value = x[i]
+        x[i] = 0.0
+        x[zeros - 1] = value
+        zeros -= value != 0
+        negative |= value < 0
+    _shell_sort(x[0 if negative else zeros :])
+
+
+@bare_kernel
+def _shell_sort(x: Floats) -> None:
+    # The lists are short and full of ties, and numba's own sort is slow to compile.
     gap = 1
     while gap < len(x) // 9:
         gap = 3 * gap + 1
@@ -146,46 +159,53 @@ def _sort(x: Floats) -> None:
         gap //= 3
 
 
-@kernel
+@bare_kernel
 def irregularity(
     starts: Indices,
     time: Indices,
     local: Indices,
     slot: Indices,
     counted: NDArray[np.bool_],
-    running: Floats,
+    room: Floats,
     out: Floats,
 ) -> None:
     """Compare gaps across weeks, at the `counted` hours of the week. Rows are in time order.
 
-    `running` is room for each hour's count, mean and sum of squares (Welford's method).
+    `room` has four rows of a week's hours. Sums are of deviations from an hour's first gap, so that
+    equal gaps have a spread of exactly 0.
     """
+    count, origin, sums, squares = room[0], room[1], room[2], room[3]
     for cell in range(len(starts) - 1):
         for hour in range(_WEEK_HOURS):
-            running[hour, 0] = running[hour, 1] = running[hour, 2] = 0.0
+            count[hour] = sums[hour] = squares[hour] = 0.0
         for row in range(starts[cell] + 1, starts[cell + 1]):
-            first, last = (local[row - 1] + HOUR // 2) // HOUR, (local[row] + HOUR // 2) // HOUR
+            mark, last = (local[row - 1] + HOUR // 2) // HOUR, (local[row] + HOUR // 2) // HOUR
             if (
-                first >= last
+                mark >= last
                 or slot[row] - slot[row - 1] < local[row] // DAY - local[row - 1] // DAY
             ):
                 continue
-            gap = abs(time[row] - time[row - 1])
-            for mark in range(first, last):
-                hour = (mark + 24 * EPOCH_WEEKDAY) % _WEEK_HOURS
-                deviation = gap - running[hour, 1]
-                running[hour, 0] += 1
-                running[hour, 1] += deviation / running[hour, 0]
-                running[hour, 2] += deviation * (gap - running[hour, 1])
+            gap = float(abs(time[row] - time[row - 1]))
+            while mark < last:
+                first = (mark + 24 * EPOCH_WEEKDAY) % _WEEK_HOURS
+                hours = min(last - mark, _WEEK_HOURS - first)
+                for hour in range(np.uint64(first), np.uint64(first + hours)):
+                    origin[hour] = origin[hour] if count[hour] else gap
+                    deviation = gap - origin[hour]
+                    count[hour] += 1
+                    sums[hour] += deviation
+                    squares[hour] += deviation * deviation
+                mark += hours
         total, hours = 0.0, 0
         for hour in range(_WEEK_HOURS):
-            if counted[hour] and running[hour, 0] > 1:
-                total += np.sqrt(running[hour, 2] / running[hour, 0]) / running[hour, 1]
+            if counted[hour] and count[hour] > 1:
+                spread = np.sqrt(count[hour] * squares[hour] - sums[hour] * sums[hour])
+                total += spread / (count[hour] * origin[hour] + sums[hour])
                 hours += 1
         out[cell] = total / hours
 
 
-@kernel
+@bare_kernel
 def lag_products(
     counts: Floats, starts: Indices, history: Indices, lags: Indices, out: Floats
 ) -> None:

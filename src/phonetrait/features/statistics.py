@@ -3,7 +3,7 @@
 import numpy as np
 
 from phonetrait.core.dataset import Floats, Indices
-from phonetrait.core.kernels import kernel
+from phonetrait.core.kernels import bare_kernel
 from phonetrait.features.summaries import Statistic
 
 _QN_SMALL_SAMPLE = (
@@ -13,7 +13,7 @@ _QN_SMALL_SAMPLE = (
 """Factors for 2 to 12 values, as published with robustbase."""
 
 
-@kernel
+@bare_kernel
 def summarise(values: Floats, starts: Indices, statistics: Indices, out: Floats) -> None:
     """Fill `out[list, k]` with statistic k of each of the ascending lists in `values`."""
     for cell in range(len(starts) - 1):
@@ -28,7 +28,7 @@ def summarise(values: Floats, starts: Indices, statistics: Indices, out: Floats)
                 out[cell, k] = np.nan
 
 
-@kernel
+@bare_kernel
 def _statistic(x: Floats, statistic: int) -> float:
     n = len(x)
     if statistic == Statistic.COUNT:
@@ -48,7 +48,7 @@ def _statistic(x: Floats, statistic: int) -> float:
     return _from_sum(x, statistic)
 
 
-@kernel
+@bare_kernel
 def _from_sum(x: Floats, statistic: int) -> float:
     n, total, positive = len(x), 0.0, 0
     for i in range(n):
@@ -70,7 +70,7 @@ def _from_sum(x: Floats, statistic: int) -> float:
     return mean if statistic == Statistic.MEAN else _from_moments(x, mean, statistic)
 
 
-@kernel
+@bare_kernel
 def _from_moments(x: Floats, mean: float, statistic: int) -> float:
     n = len(x)
     second = third = fourth = 0.0
@@ -87,12 +87,12 @@ def _from_moments(x: Floats, mean: float, statistic: int) -> float:
     return n * fourth / (second * second) - 3 if n > 3 else np.nan
 
 
-@kernel
+@bare_kernel
 def _median(x: Floats) -> float:
     return float(x[(len(x) - 1) // 2] + x[len(x) // 2]) / 2
 
 
-@kernel
+@bare_kernel
 def _median_deviation(x: Floats, centre: float) -> float:
     # Walking outwards from the middle meets the deviations in ascending order.
     n = len(x)
@@ -109,7 +109,7 @@ def _median_deviation(x: Floats, centre: float) -> float:
     return current if n % 2 else (previous + current) / 2
 
 
-@kernel
+@bare_kernel
 def _huber(x: Floats) -> float:
     n, location = len(x), _median(x)
     scale = 1.4826 * _median_deviation(x, location)
@@ -137,7 +137,7 @@ def _huber(x: Floats) -> float:
     return location
 
 
-@kernel
+@bare_kernel
 def _qn(x: Floats) -> float:
     n = len(x)
     if n < 2:
@@ -150,7 +150,7 @@ def _qn(x: Floats) -> float:
     return distance / (1 + (3.67561 + (1.9654 + (6.987 - 77 / n) / n) / n) / n)
 
 
-@kernel
+@bare_kernel
 def _quartile_distance(x: Floats) -> float:
     """Find the k-th smallest pairwise distance without listing the pairs."""
     n = len(x)
@@ -173,7 +173,7 @@ def _quartile_distance(x: Floats) -> float:
     return high
 
 
-@kernel
+@bare_kernel
 def _pairs_within(x: Floats, limit: float) -> tuple[int, float, float]:
     """Count distances up to `limit`; also return the nearest ones on either side of it."""
     pairs, within, beyond, first = 0, 0.0, np.inf, 0

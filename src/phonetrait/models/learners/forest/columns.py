@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonetrait.core.dataset import Floats, Indices
-from phonetrait.models.learners.forest.compiling import Integers, bare_kernel, plain
+from phonetrait.core.kernels import bare_kernel
+from phonetrait.models.learners.forest.arrays import Integers, plain
 
 _COLUMNS_A_STRIP = 64
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phonetrait.core.dataset import Floats
+from phonetrait.core.kernels import bare_kernel
+from phonetrait.models.learners.forest.arrays import Integer, Integers, plain
 from phonetrait.models.learners.forest.columns import SortedColumns
-from phonetrait.models.learners.forest.compiling import Integer, Integers, bare_kernel, plain
 from phonetrait.models.learners.forest.splits import Scratch, best_cut, scratch_for
 
 NODE = np.dtype(

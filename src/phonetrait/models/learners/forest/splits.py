@@ -15,8 +15,9 @@ import numpy as np
 from numpy import uintp
 
 from phonetrait.core.dataset import Floats
+from phonetrait.core.kernels import bare_kernel
+from phonetrait.models.learners.forest.arrays import Integer, Integers
 from phonetrait.models.learners.forest.columns import SortedColumns
-from phonetrait.models.learners.forest.compiling import Integer, Integers, bare_kernel
 
 Cut: TypeAlias = tuple[Integer, Integer]
 """A column, or -1 if nothing can be cut, and the highest level that goes left."""

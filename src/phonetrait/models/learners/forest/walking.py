@@ -3,7 +3,8 @@
 import numpy as np
 
 from phonetrait.core.dataset import Floats
-from phonetrait.models.learners.forest.compiling import Integers, bare_kernel, plain
+from phonetrait.core.kernels import bare_kernel
+from phonetrait.models.learners.forest.arrays import Integers, plain
 from phonetrait.models.learners.forest.growing import Trees
 
 
