@@ -83,7 +83,7 @@ def phonestudy(folder, model, settings):
         tables["class_importance"]
         .group_by("class", maintain_order=True)
         .agg(pl.col("unique", "combined").mean(), (pl.col("^p_.*_holm$") <= 0.05).sum()),
-        tables["class_search"].filter(domains, pl.col("share") > 0.5),
+        tables["class_search"].filter(domains, pl.col("step") <= 2, pl.col("share") >= 0.1),
     ):
         print_table(shown.to_dicts())
 

@@ -35,7 +35,7 @@ def _explained(dataset, model="ridge", *, beat=None, design=None, runner=SERIAL,
         dataset,
         performance,
         ModelSettings.parse(models),
-        ExplainSettings.parse(settings),
+        ExplainSettings.parse({"search_resamples": 10} | settings),
         seed=1,
         runner=runner,
     )

@@ -155,7 +155,8 @@ def test_grouped_folds_are_explained(planted, explained, groups):
     dataset = replace(planted, covariates=pl.DataFrame({"site": np.arange(200) % groups}))
     tables = explained(dataset, beat=["E"], design={"groups": "site"})
     assert tables["class_importance"]["p_unique"][0] < 0.001
-    assert tables["explain_protocol"]["folds"].to_list() == [min(groups, 5)] * 2
+    assert tables["explain_protocol"]["folds"].to_list()[:2] == [min(groups, 5)] * 2
+    assert tables["class_search"].row(0, named=True)["path"] == "communication"
 
 
 def test_repeats_shrink_to_the_time_allowed_unless_they_are_set(planted, explained):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from phonetrait.analyses.descriptives import TAIL
 from phonetrait.analyses.explain.refitting import Refit
 from phonetrait.analyses.explain.swapping import changes
 from phonetrait.core.dataset import Floats, Indices
@@ -39,13 +40,20 @@ def _effects_of_cohort(job: _Job, targets: Indices) -> Tables:
     people = design.people_with(targets[0])
     train, y = design.training_set(people), design.y[np.ix_(people, targets)]
     tables = [
-        curves(fitted, output, train.rows, job.columns[target], job.intervals).with_columns(
-            target=pl.lit(design.targets[target])
-        )
+        _without_tails(
+            curves(fitted, output, train.rows, job.columns[target], job.intervals), train.rows
+        ).with_columns(target=pl.lit(design.targets[target]))
         for fitted, outputs, places in job.refit.fits(train, targets, y, design.seeds(targets))
         for output, target in zip(outputs, targets[places], strict=True)
     ]
     return {"ale": pl.concat(tables)}
+
+
+def _without_tails(points: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    """Keep the edges that are fit to publish: an outer one is an unusual person's own value."""
+    raw, edges = rows.raw(points["column"].to_numpy()), points["value"].to_numpy()
+    crowded = np.minimum((raw <= edges).sum(axis=0), (raw >= edges).sum(axis=0)) >= TAIL
+    return points.filter(crowded).filter(pl.len().over("column") > 1)
 
 
 def curves(

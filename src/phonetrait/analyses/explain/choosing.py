@@ -48,6 +48,7 @@ def choose(
                 f"{names}. What such a model relies on may be noise."
                 if asked
                 else f"Not explained, because {model} was not shown to beat the baseline: {names}. "
-                "Name them as targets of explain to see them anyway."
+                "What such a model relies on would be mostly noise. Whoever runs the study can "
+                "still ask for it, with phonetrait explain --targets."
             )
     return chosen, notes

@@ -11,7 +11,7 @@ from phonetrait.analyses.explain.effects import class_effects
 from phonetrait.analyses.explain.importance import explain_model, plan_importance, plan_pimp
 from phonetrait.analyses.explain.pimp import PIMP_NOTE
 from phonetrait.analyses.explain.refitting import Refit, Work, duration
-from phonetrait.analyses.explain.search import forward_search
+from phonetrait.analyses.explain.search import forward_search, plan_search
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.analyses.explain.shuffling import FEWEST_HELD_OUT
 from phonetrait.analyses.explain.subsets import MOST_CLASSES, Subsets, plan_subsets, refit_subsets
@@ -21,7 +21,12 @@ from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design
 from phonetrait.models.settings import ModelSettings
 
-_TITLES = {"importance": "Importance", "pimp": "PIMP", "subsets": "Class subsets"}
+_TITLES = {
+    "importance": "Importance",
+    "pimp": "PIMP",
+    "subsets": "Class subsets",
+    "search": "Forward search",
+}
 
 
 def explain(
@@ -52,8 +57,11 @@ def explain(
         works += [plan_pimp(work, settings) for work in importances]
         notes.append(PIMP_NOTE)
     subsets = _subsets(behaviours, settings, notes)
+    refits = search = None
     if subsets:
-        works.append(plan_subsets(design, settings.subset_model, subsets, settings))
+        works.append(refits := plan_subsets(design, settings.subset_model, subsets, settings))
+        if explained := {target for targets in chosen.values() for target in targets}:
+            works.append(search := plan_search(design, explained, subsets, settings))
         notes += _other_learners(design, list(chosen), subsets, settings)
     notes += _fewer_repeats(design, works, settings)
     for work in works:
@@ -63,11 +71,10 @@ def explain(
         )
 
     tables = gather(explain_model(dataset, w, behaviours, settings, runner) for w in importances)
-    if subsets:
-        found = refit_subsets(works[-1], subsets, runner)
-        tables |= class_effects(dataset, found)
-        if explained := sorted({target for targets in chosen.values() for target in targets}):
-            tables["class_search"] = forward_search(found, explained, settings)
+    if subsets and refits:
+        tables |= class_effects(dataset, refit_subsets(refits, subsets, runner))
+    if subsets and search:
+        tables["class_search"] = forward_search(search, subsets, settings.search_gain, runner)
     if works:
         tables["explain_protocol"] = _protocol(works)
     return tables | {"notes": notes_table("explain", notes)}
@@ -116,11 +123,18 @@ def _other_learners(
 
 def _fewer_repeats(design: Design, works: Sequence[Work], settings: ExplainSettings) -> list[str]:
     available = max(split.repeat for split in design.splits)
+    if settings.repeats is not None:
+        return []
     return [
         f"{_TITLES[work.analysis]} with {work.refit.model}: {work.repeats} of the {available} "
         "repeats of the cross-validation, to save time. Set repeats under [explain] for more."
         for work in works
-        if work.repeats < available and work.analysis != "pimp" and settings.repeats is None
+        if work.repeats < available and work.analysis in ("importance", "subsets")
+    ] + [
+        f"The forward search used {work.repeats} of {settings.search_resamples} halves, for lack "
+        "of time or of groups. Set repeats under [explain] to lift the limit on time."
+        for work in works
+        if work.analysis == "search" and work.repeats < settings.search_resamples
     ]
 
 

@@ -1,62 +1,179 @@
-"""Greedy forward search over classes, repeated on random halves of the people."""
+"""Greedy forward search over classes, refitted on random halves of the people."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
+from phonetrait.analyses.explain.leaving_out import left_out_residuals
+from phonetrait.analyses.explain.refitting import Refit, Work, plan_work
 from phonetrait.analyses.explain.settings import ExplainSettings
-from phonetrait.analyses.explain.subsets import SubsetErrors, Subsets
+from phonetrait.analyses.explain.subsets import Subsets, predict_subset
 from phonetrait.core.dataset import DAY_NIGHT, Floats
-from phonetrait.core.seeds import rng_for
+from phonetrait.core.seeds import seed_for
+from phonetrait.core.work import Runner, Tables, gather
+from phonetrait.models.design import MIN_TRAINING, Design, PreparedSplit, Split
+from phonetrait.models.folds import make_folds
+from phonetrait.models.learners.protocol import Linear
+from phonetrait.models.learners.ridge import Spectrum
+
+INNER_FOLDS = 10
+"""Folds within a half, for learners whose left-out errors have no closed form."""
 
 Steps: TypeAlias = tuple[tuple[str, ...], ...]
 """The classes added at each step."""
 
 
-def forward_search(
-    found: SubsetErrors, targets: Iterable[int], settings: ExplainSettings
-) -> pl.DataFrame:
-    """Return one row for each target and each start of a path, with the share that took it.
+def plan_search(
+    design: Design, targets: Collection[int], subsets: Subsets, settings: ExplainSettings
+) -> Work:
+    """Plan the halves, each as one repeat. The count of fits is about the most they can need."""
+    refit = Refit(design, settings.subset_model, targets)
+    sizes = [subsets.behaviours.size(blocks) for blocks in subsets.fitted[1:]]
+    classes = len(subsets.behaviours.names)
+    longest = min(len(sizes), classes * (classes + 1) // 2)
+    inner = 1 if refit.model == "ridge" else INNER_FOLDS + 1
 
-    Every subset has been cross-validated already, so a search only averages held-out errors. The
-    mean of a random half varies about the whole as the whole does about the population.
-    """
-    design, rows = found.work.refit.design, []
-    for target in targets:
-        name = design.targets[target]
-        rng, errors = rng_for(design.seed, "search", name), found.errors[target]
-        visits: dict[Steps, list[tuple[float, float]]] = {}
-        for resample in range(settings.search_resamples):
-            repeat = errors[resample % len(errors)]
-            people = rng.permutation(np.flatnonzero(~np.isnan(repeat[:, 0])))
-            search, rest = (_skill(repeat[half]) for half in np.array_split(people, 2))
-            for steps in list(greedy_steps(search, found.subsets, settings.search_gain)) or [()]:
-                fit = found.subsets.fit_of(sum(steps, ()))
-                visits.setdefault(steps, []).append((search[fit], rest[fit]))
-        rows += [
-            {
-                "target": name,
-                "model": found.work.refit.model,
-                "step": len(steps),
-                "path": " > ".join(map("+".join, steps)) or "none",
-                "class": steps[-1][0] if steps else "none",
-                "share": len(scores) / settings.search_resamples,
-                "r2_search": float(np.mean(scores, axis=0)[0]),
-                "r2_rest": float(np.mean(scores, axis=0)[1]),
-            }
-            for steps, scores in sorted(visits.items(), key=lambda v: (len(v[0]), -len(v[1]), v[0]))
+    def seconds(split: Split) -> float:
+        reached = min(1, longest * refit.count(split) / len(sizes))
+        return inner * reached * sum(refit.seconds(split, size) for size in sizes)
+
+    halves = list(_halves(design, targets, settings.search_resamples))
+    if settings.repeats:
+        settings = settings.model_copy(update={"repeats": settings.search_resamples})
+    return plan_work("search", refit, halves, seconds, settings, subsets=inner * longest)
+
+
+def _halves(design: Design, wanted: Collection[int], count: int) -> Iterator[Split]:
+    """Cut the people in two, keeping groups whole, and search on each side in turn."""
+    for targets in design.cohorts:
+        if set(targets.tolist()).isdisjoint(wanted):
+            continue
+        people = design.people_with(targets[0])
+        groups = None if design.groups is None else design.groups[people]
+        seed = seed_for(design.seed, "search")
+        folds = make_folds(len(people), 2, count, seed=seed, groups=groups)
+        large = [fold for fold in folds if len(fold.train) >= MIN_TRAINING]
+        for number, fold in enumerate(large[:count], start=1):
+            yield Split(targets, number, 1, people[fold.train], people[fold.test])
+
+
+def forward_search(work: Work, subsets: Subsets, least_gain: float, runner: Runner) -> pl.DataFrame:
+    """Return one row for each target and each start of a path, with the share that took it."""
+    shared = work.refit, subsets, least_gain
+    visits = gather(runner.map("Forward search", _search_half, shared, work.splits, threads=True))
+    names = work.refit.design.targets
+    return (
+        visits["visits"]
+        .with_columns(halves=pl.col("half").n_unique().over("target"))
+        .group_by("target", "step", "path", "class")
+        .agg(
+            (pl.len() / pl.col("halves").first()).alias("share"),
+            pl.col("r2_search", "r2_rest").mean(),
+        )
+        .sort("target", "step", -pl.col("share"), "path")
+        .select(
+            pl.col("target").replace_strict(dict(enumerate(names))),
+            pl.lit(work.refit.model).alias("model"),
+            pl.exclude("target"),
+        )
+    )
+
+
+def _search_half(shared: tuple[Refit, Subsets, float], split: Split) -> Tables:
+    refit, subsets, least_gain = shared
+    half = Half(refit, split)
+
+    @cache
+    def skills(blocks: frozenset[int]) -> Floats:
+        """Fit a subset when the first target's path reaches it, for all targets at once."""
+        return half.skills(blocks)
+
+    rows = []
+    for place, target in enumerate(split.targets.tolist()):
+        if target not in refit.wanted:
+            continue
+
+        def inner(names: Collection[str], place: int = place) -> float:
+            return float(skills(subsets.blocks(names))[0, place])
+
+        for steps in list(greedy_steps(inner, subsets.behaviours.names, least_gain)) or [()]:
+            search, rest = skills(subsets.blocks(sum(steps, ())))[:, place].tolist()
+            rows.append(
+                {
+                    "target": target,
+                    "half": split.repeat,
+                    "step": len(steps),
+                    "path": " > ".join(map("+".join, steps)) or "none",
+                    "class": steps[-1][0] if steps else "none",
+                    "r2_search": search,
+                    "r2_rest": rest,
+                }
+            )
+    return {"visits": pl.DataFrame(rows)}
+
+
+@dataclass(frozen=True)
+class Half:
+    """Fits within one half of the people. The other half only scores them."""
+
+    refit: Refit
+    split: Split
+
+    def skills(self, blocks: frozenset[int]) -> Floats:
+        """Return each target's skill in two rows: cross-validated in the half, and on the rest."""
+        ratio = np.ones_like(self._baseline)
+        np.divide(self._errors(blocks), self._baseline, out=ratio, where=self._baseline > 1e-12)
+        return 1 - ratio
+
+    @cached_property
+    def _baseline(self) -> Floats:
+        return self._errors(frozenset())
+
+    @cached_property
+    def _outer(self) -> PreparedSplit:
+        return self.refit.design.prepare(self.split)
+
+    @cached_property
+    def _inner(self) -> list[PreparedSplit]:
+        people = self.split.train
+        return [
+            self.refit.design.prepare(
+                replace(self.split, train=people[fold.train], test=people[fold.test])
+            )
+            for fold in self._outer.train.inner_folds(INNER_FOLDS)
         ]
-    return pl.DataFrame(rows).fill_nan(None)
+
+    def _errors(self, blocks: frozenset[int]) -> Floats:
+        residuals = self._ridge(blocks) if self.refit.model == "ridge" else self._refitted(blocks)
+        variance = np.nanvar(self.refit.design.y[:, self.split.targets], axis=0)
+        return np.array([(side**2).mean(axis=0) / variance for side in residuals])
+
+    def _ridge(self, blocks: frozenset[int]) -> tuple[Floats, Floats]:
+        outer = self._outer
+        spectrum, mean = Spectrum(outer.train.subset(blocks)), outer.y_train.mean(axis=0)
+        centred, groups = outer.y_train - mean, outer.train.groups
+        if groups is not None and not np.ptp(groups):
+            groups = None
+        dual = spectrum.solve(centred)[0]
+        fitted = Linear("ranks", spectrum.coefficients(dual), mean)
+        rest = outer.y_test - fitted.predict(outer.test)
+        return left_out_residuals(spectrum, centred, dual, groups), rest
+
+    def _refitted(self, blocks: frozenset[int]) -> tuple[Floats, Floats]:
+        rest, *inner = (
+            fold.y_test - predict_subset(self.refit, fold, self.split.targets, blocks)
+            for fold in (self._outer, *self._inner)
+        )
+        return np.vstack(inner), rest
 
 
-def _skill(errors: Floats) -> Floats:
-    total = errors.sum(axis=0, dtype=np.float64)
-    return np.asarray(1 - total / total[0]) if total[0] else np.zeros(len(total))
-
-
-def greedy_steps(scores: Floats, subsets: Subsets, least_gain: float) -> Iterator[Steps]:
+def greedy_steps(
+    score: Callable[[Collection[str]], float], classes: Collection[str], least_gain: float
+) -> Iterator[Steps]:
     """Yield the path after each step, while some class gains more than `least_gain`.
 
     Night features need both their class and day/night, so those two may enter together when
@@ -65,14 +182,14 @@ def greedy_steps(scores: Floats, subsets: Subsets, least_gain: float) -> Iterato
     steps: Steps = ()
     while True:
         taken = sum(steps, ())
-        left = [name for name in subsets.behaviours.names if name not in taken]
+        left = [name for name in classes if name not in taken]
         singles: list[tuple[str, ...]] = [(name,) for name in left]
         pairs: list[tuple[str, ...]] = [
             (name, DAY_NIGHT) for name in left[:-1] if DAY_NIGHT in left
         ]
         for options in (singles, pairs):
-            reached = [scores[subsets.fit_of(taken + option)] for option in options]
-            if options and max(reached) - scores[subsets.fit_of(taken)] > least_gain:
+            reached = [score(taken + option) for option in options]
+            if options and max(reached) - score(taken) > least_gain:
                 steps += (options[int(np.argmax(reached))],)
                 yield steps
                 break

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from phonetrait.analyses.explain.behaviours import Behaviours
 from phonetrait.analyses.explain.refitting import Refit, Work, plan_work
 from phonetrait.analyses.explain.settings import ExplainSettings
-from phonetrait.core.dataset import DAY_NIGHT
+from phonetrait.core.dataset import DAY_NIGHT, Floats, Indices
 from phonetrait.core.work import Runner, Tables
-from phonetrait.models.design import MIN_TRAINING, Design, Split
+from phonetrait.models.design import MIN_TRAINING, Design, PreparedSplit, Split
 from phonetrait.models.folds import make_folds
 
 MOST_CLASSES = 8
@@ -100,14 +100,22 @@ def refit_subsets(work: Work, subsets: Subsets, runner: Runner) -> SubsetErrors:
     return SubsetErrors(subsets, work, errors)
 
 
+def predict_subset(
+    refit: Refit, fold: PreparedSplit, targets: Indices, blocks: frozenset[int]
+) -> Floats:
+    """Predict a fold's test rows from some blocks; with none, by the training mean."""
+    predicted = np.tile(fold.y_train.mean(axis=0), (len(fold.test), 1))
+    if blocks:
+        train = fold.train.subset(blocks)
+        for fitted, columns, own in refit.fits(train, targets, fold.y_train, fold.seeds):
+            predicted[:, own] = fitted.predict(fold.test)[:, columns]
+    return predicted
+
+
 def _fit_subsets(shared: tuple[Refit, Sequence[frozenset[int]]], split: Split) -> Tables:
     refit, subsets = shared
     fold = refit.design.prepare(split)
-    predicted = np.tile(fold.y_train.mean(axis=0), (len(subsets), len(split.test), 1))
-    for place, blocks in enumerate(subsets[1:], start=1):
-        train = fold.train.subset(blocks)
-        for fitted, columns, own in refit.fits(train, split.targets, fold.y_train, fold.seeds):
-            predicted[place][:, own] = fitted.predict(fold.test)[:, columns]
+    predicted = np.array([predict_subset(refit, fold, split.targets, s) for s in subsets])
     errors = (predicted - fold.y_test) ** 2 / np.nanvar(refit.design.y[:, split.targets], axis=0)
     flat = errors.T.reshape(-1, len(subsets)).astype(np.float32)
     return {"errors": pl.DataFrame(flat, orient="row")}

@@ -127,9 +127,9 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
             f"class-importance-{model}",
             "Importance of the classes of behaviour",
             "Panels b and c give shares of the loss from shuffling all features; they need not "
-            "sum to 1, and are grey where the model has no skill. Day and night overlaps the "
-            f"other classes. Stars mark significant classes. {test} After Figure 2 of Stachl et "
-            "al. (2020).",
+            "sum to 1 (the table below is in units of R²), and are grey where the model has no "
+            "skill. Day and night overlaps the other classes. Stars mark significant classes. "
+            f"{test} After Figure 2 of Stachl et al. (2020).",
             "class_importance",
             classes.overview(findings["performance"], importance, ranked, findings.alpha),
         )
@@ -170,7 +170,7 @@ def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
             f"Up to {effects.COLUMNS} features a trait. "
             "Each curve shows how the prediction, in the trait's own units, changes with one "
             "feature. Grey bars show where people lie. Long tails are compressed, so read the "
-            "ticks.",
+            "ticks. The ends are cut off where they would show an unusual person's value.",
             "ale",
             effects.local_effects(part),
         )
@@ -220,17 +220,17 @@ def _search(findings: Findings, model: str) -> Iterator[Block]:
         yield Figure(
             f"search-paths-{model}-{page}",
             "The order in which a forward search adds classes" + ", continued" * (page > 1),
-            "In each resample, the class that helps most is added until none helps. A bar's width "
-            "is the share of resamples that took that path, and it lies under the step before it. "
+            "On each random half of the people, models are refitted and the class that lowers the "
+            "cross-validated error most is added, until none helps. A bar's width "
+            "is the share of halves that took that path, and it lies under the step before it. "
             "White space is searches that had stopped. +D marks a class that entered together "
-            "with day and night. Models are not refitted in each resample, so the paths look "
-            "steadier than they would across new samples.",
+            "with day and night.",
             "class_search",
             classes.search_paths(part),
         )
     columns = [
         label("Path", "path", lambda path: " → ".join(map(_step, path.split(" > "))), "prose"),
-        number("Resamples", "share", words.whole_percent),
+        number("Halves", "share", words.whole_percent),
         number("R² in the search", "r2_search", words.fine),
         number("R² on the rest", "r2_rest", words.fine),
     ]
@@ -238,7 +238,9 @@ def _search(findings: Findings, model: str) -> Iterator[Block]:
         "Paths taken by at least a tenth of the searches",
         search.filter(pl.col("share") >= 0.1),
         columns,
-        note="R² in the search is optimistic, because the path was chosen by it.",
+        note="R² in the search is optimistic, because the path was chosen by it. The rest are the "
+        "other half of the people. Both come from models of half the sample, so they tend to be "
+        "below the study's own.",
         source="class_search",
         by=TRAIT,
     )

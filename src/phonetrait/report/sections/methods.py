@@ -74,7 +74,11 @@ def _data(findings: Findings) -> Iterator[str]:
         yield "All data were simulated."
     if about.get("people") and about.get("features"):
         features = words.counted(about["features"], "behavioural feature")
-        yield f"We analysed {features} of {words.people(about['people'])}."
+        yield f"The data were {features} of {words.people(about['people'])}."
+        for ran in findings.rows("protocol")[:1]:
+            if ran["usable_features"] < ran["features"]:
+                usable = words.count(ran["usable_features"])
+                yield f"On the whole sample, {usable} of them passed the filters described below."
     if about.get("formats"):
         formats = _all(map(_named, about["formats"]))
         yield (
@@ -92,6 +96,7 @@ def _data(findings: Findings) -> Iterator[str]:
             f"Traits were scored {key} as item means, where at least "
             f"{words.whole_percent(scoring['min_answered'])} of a scale's items were answered."
         )
+        yield from (row["note"] for row in findings.rows("notes", topic="questionnaire"))
 
 
 def _inclusion_rules(findings: Findings) -> Iterator[str]:
@@ -129,8 +134,6 @@ def _prediction(findings: Findings) -> Iterator[str]:
         "rows only."
     )
     yield _filters(settings["preparation"])
-    if ran["usable_features"] < ran["features"]:
-        yield f"On the whole sample, that would leave {words.count(ran['usable_features'])}."
     yield from _learners(settings)
     yield (
         "We report Pearson's r and R² within test folds, and skill, 1 − SSE(model) / "
@@ -229,7 +232,8 @@ def _interpretation(findings: Findings) -> Iterator[str]:
                 f"by PIMP (Altmann et al., 2010) with {settings['pimp_permutations']} permutations"
             )
         yield (
-            f"The unique and combined importance of classes of behaviour (Au et al., 2022) was "
+            "The unique and combined importance of classes of behaviour (what a class achieves "
+            "alone, and what it adds to the others; Au et al., 2022) was "
             f"tested {test}, with adjustment within each trait (Holm, 1979)."
         )
     if "class_effects" in findings:
@@ -240,12 +244,21 @@ def _interpretation(findings: Findings) -> Iterator[str]:
             "Class effects are mean gains over refits on all combinations of classes "
             f"({_ran(findings, 'subsets')}); a day or night feature needed {needs}."
         )
-    if "class_search" in findings:
+    for ran in findings.rows("explain_protocol", analysis="search"):
+        groups = findings.settings("models").get("groups")
+        inner = "10-fold cross-validated error"
+        if ran["model"] == "ridge":
+            inner = (
+                f"leave-one-{'group-' if groups else ''}out error (in closed form, at the half's "
+                "ranks and shrinkage)"
+            )
         yield (
-            f"A greedy forward search over classes ran on {settings['search_resamples']} random "
-            "halves of the people, until no class added more than "
-            f"{settings['search_gain']:g} to R². It compared the held-out errors of those refits, "
-            "and did not refit within each half."
+            "A greedy forward search over classes refitted the "
+            f"{words.model(ran['model']).lower()} on "
+            f"{words.counted(ran['repeats'], 'random half', 'random halves')} of the people"
+            f"{f', keeping each {groups} together' if groups else ''}. From the mean-only model, "
+            f"it added the class with the lowest {inner} until none added more than "
+            f"{settings['search_gain']:g} to R², and was scored on the other half."
         )
 
 
@@ -296,7 +309,7 @@ def _closing(findings: Findings) -> Iterator[str]:
     if shuffled := findings.rows("check_shuffled"):
         covariates = dict.fromkeys(row["covariate"] for row in findings.rows("check_covariates"))
         names = [words.check(name) for name in covariates if name != "all_covariates"]
-        compared = f" and compared behaviour with {_all(names)} alone" if names else ""
+        compared = f" and compared behaviour with covariates alone ({_all(names)})" if names else ""
         yield (
             "As checks with ridge regression, we shuffled each trait "
             f"{shuffled[0]['shuffles']} times{compared}."
