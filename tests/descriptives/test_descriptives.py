@@ -35,8 +35,15 @@ def test_correlations_use_the_people_who_have_both(dataset):
         )
 
 
+def test_a_traits_density_stays_on_its_scale(dataset):
+    dataset.y[:, 0] = np.linspace(1, 5, 60)
+    values = describe(dataset)["densities"].filter(kind="trait", name="O")["value"]
+    assert (values.min(), values.max()) == (1, 5)
+
+
 def test_a_density_integrates_to_one(dataset):
-    curve = describe(dataset)["densities"].filter(kind="trait", name="E")
+    dataset.x[:, 0], name = np.linspace(-1, 1, 60), dataset.dictionary["feature"][0]
+    curve = describe(dataset, [name])["densities"].filter(kind="feature")
     assert np.trapezoid(curve["density"], curve["value"]) == pytest.approx(1, abs=0.01)
 
 
@@ -46,7 +53,7 @@ def test_no_persons_value_can_be_read_off(dataset):
     outlying, rare = names = dataset.dictionary["feature"][:2].to_list()
     tables = describe(dataset, names)
     assert tables["densities"].filter(name=outlying)["value"].max() < 100
-    assert tables["feature_summary"]["high"][0] < 5e5
+    assert tables["feature_summary"]["mean", "sd", "high", "median"].row(0) == (*[None] * 3, 29.5)
     assert tables["feature_summary"]["n", "mean", "median", "shown"].row(1) == (
         2,
         None,

@@ -19,6 +19,9 @@ FEWEST = 2 * TAIL
 FEWEST_DIFFERING = 3
 """If only one or two people differ from the rest, the mean and SD give their values away."""
 
+DOMINANT = 0.8
+"""If one person makes up more of the variance, the SD and the means give their value away."""
+
 MOST_SHOWN = 24
 SHOWN_BY_DEFAULT = 12
 CURVE_POINTS = 64
@@ -36,10 +39,10 @@ def describe(dataset: Dataset, features: Sequence[str] = ()) -> Tables:
     shown = _chosen(features, names) if features else _representative(summary)
     places = [names.index(name) for name in shown]
     groups = {
-        "trait": (list(dataset.targets), np.where(traits["mean"].is_null(), np.nan, dataset.y)),
+        "trait": (list(dataset.targets), np.where(traits["median"].is_null(), np.nan, dataset.y)),
         "feature": (
             shown,
-            np.where(summary["mean"].gather(places).is_null(), np.nan, x[:, places]),
+            np.where(summary["median"].gather(places).is_null(), np.nan, x[:, places]),
         ),
     }
     densities = pl.concat(_densities(kind, *group) for kind, group in groups.items())
@@ -74,7 +77,8 @@ def _summaries(values: Floats) -> pl.DataFrame:
 
     last = (n - 1.0)[:, None]
     mean = np.nansum(ordered, axis=1) / np.maximum(n, 1)
-    variance = np.nansum((ordered - mean[:, None]) ** 2, axis=1) / np.maximum(n - 1, 1)
+    squares = np.nan_to_num((ordered - mean[:, None]) ** 2)
+    variance = squares.sum(axis=1) / np.maximum(n - 1, 1)
     lowest, highest = at(np.zeros_like(last) + np.arange(TAIL)), at(last - np.arange(TAIL))
     q1, median, q3 = at(last * [0.25, 0.5, 0.75]).T
     statistics = {
@@ -89,6 +93,9 @@ def _summaries(values: Floats) -> pl.DataFrame:
     differing = n - (ordered == median[:, None]).sum(axis=1)
     safe = (n >= FEWEST) & ((differing == 0) | (differing >= FEWEST_DIFFERING))
     public = {name: np.where(safe, value, np.nan) for name, value in statistics.items()}
+    dominated = squares.max(axis=1, initial=0) > DOMINANT * squares.sum(axis=1)
+    for name in ("mean", "sd", "low", "high"):
+        public[name][dominated] = np.nan
     return pl.DataFrame(
         {
             "n": n,
@@ -138,7 +145,11 @@ def _densities(kind: str, names: list[str], values: Floats) -> pl.DataFrame:
         margin = 3 * np.sqrt(curve.covariance[0, 0])
         floor = 0 if seen[0] >= 0 else -np.inf
         low, high = seen[:TAIL].mean(), seen[-TAIL:].mean()
-        grid = np.linspace(max(low - margin, floor), high + margin, CURVE_POINTS)
+        start, end = max(low - margin, floor), high + margin
+        if kind == "trait":
+            # Rating scales end at whole numbers, which smoothing must not pass.
+            start, end = max(start, np.floor(low)), min(end, np.ceil(high))
+        grid = np.linspace(start, end, CURVE_POINTS)
         rows += [(kind, name, *point) for point in zip(grid, curve(grid), strict=True)]
     return pl.DataFrame(rows, schema=schema, orient="row")
 
