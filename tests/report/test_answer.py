@@ -145,7 +145,7 @@ def test_tertiles_alone_answer_with_the_honest_figure_only(tertiles):
 def test_published_results_stand_beside_honest_figures_of_the_same_trait(tertiles):
     scores = performance({"target": "E"}, {"target": "ES", "r_median": 0.11})
     _, table = context(Findings({"performance": scores, "tertiles": tertiles}, {}))
-    assert table.rows[2] == ["Extraversion", ".37", ".37", ".35", "+3.0%", "+35.6%"]
+    assert table.rows[2] == ["Extraversion", ".37", ".37", ".35", "+3.0% (n.s.)", "+35.6%"]
     assert table.rows[4][1:] == [".11", "–", ".23 to .25", "–", "−0.8%"]
 
 

@@ -69,13 +69,16 @@ class Findings:
 
     def describe(self, feature: str) -> str:
         """Say what a feature is in the dictionary's words, or else give its name."""
-        return self._descriptions.get(feature) or feature
+        return self._entry(feature, "description") or feature
 
-    @cached_property
-    def _descriptions(self) -> dict[str, str]:
-        if "dictionary" not in self or "description" not in self["dictionary"].columns:
-            return {}
-        return dict(self["dictionary"].select("feature", "description").iter_rows())
+    def unit(self, feature: str) -> str:
+        """Give a feature's unit; it is empty if there is none."""
+        unit = self._entry(feature, "unit")
+        return "" if unit == "none" else unit
+
+    def _entry(self, feature: str, column: str) -> str:
+        rows = self.rows("dictionary", feature=feature)
+        return str(rows[0].get(column) or "") if rows else ""
 
 
 def distinct(frame: pl.DataFrame, column: str) -> list[Any]:

@@ -31,6 +31,7 @@ BEHAVIOURS = {
     "phone": "Phone activity",
     "day_night": "Day and night",
 }
+STREAMS = {"wifi": "Wi-Fi", "idle": "Long spells locked"}
 REDUCTIONS = {
     "big_five": "Questionnaire's own scales",
     "pca": "Principal components",
@@ -80,7 +81,13 @@ def behaviour(name: str | None) -> str:
 
 def stream(name: str) -> str:
     """Name a stream of logs."""
-    return "Wi-Fi" if name == "wifi" else sentence_case(name.replace("_", " "))
+    return STREAMS.get(name) or sentence_case(name.replace("_", " "))
+
+
+def reason(text: str) -> str:
+    """Say why rows were set aside."""
+    gloss = " (the phone checked and had nothing to record)" if text == "empty probe" else ""
+    return sentence_case(text) + gloss
 
 
 def level(name: str) -> str:

@@ -82,8 +82,9 @@ def overview(
     if ranked["day_night"].any():
         keys["Day or night feature"] = canvas.key(INK, "s", markersize=7, mfc="white")
     heights = [0.7, *[0.18 * len(classes)] * 2, 0.115 * floats(ranked, "rank").max()]
-    tops = _legend_height(keys) + np.cumsum([0, *heights]) + 0.32 * np.arange(5)
-    figure = Figure((WIDTH, tops[-1] - 0.32 + (canvas.room(labels) if upright else 0.3)))
+    gap = 0.32 if upright else 0.52
+    tops = _legend_height(keys) + np.cumsum([0, *heights]) + gap * np.arange(5)
+    figure = Figure((WIDTH, tops[-1] - gap + (canvas.room(labels) if upright else 0.3)))
     bars, alone, added, strip = (
         canvas.place(figure, left, top, width, height)
         for top, height in zip(tops, heights, strict=False)
@@ -101,7 +102,8 @@ def overview(
         axes.set_title(title)
     canvas.colour_key(canvas.place(figure, left + width + 0.12, tops[1], 0.1, heights[1]), 1)
     _ranked_classes(strip, ranked, targets, looks)
-    canvas.name_columns(strip, labels, upright=upright)
+    for axes in (strip,) if upright else (bars, alone, added, strip):
+        canvas.name_columns(axes, labels, upright=upright)
     canvas.legend(figure, keys, 3)
     return figure
 

@@ -73,7 +73,10 @@ def densities(curves: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
 def correlations(pairs: pl.DataFrame, titles: Mapping[str, str]) -> Figure:
     """Draw a correlation matrix whose columns carry the numbers of its rows."""
     names = list(titles)
-    labels = [f"{canvas.fit(text, 52)} ({n})" for n, text in enumerate(titles.values(), 1)]
+    labels = [
+        f"{canvas.fit(text.removeprefix(f'({n}) '), 52)} ({n})"
+        for n, text in enumerate(titles.values(), 1)
+    ]
     size = canvas.FONT_SIZE if len(names) <= 12 else SMALL
     left = canvas.room(labels, size)
     cell = min(0.42, (WIDTH - left - 0.7) / len(names))

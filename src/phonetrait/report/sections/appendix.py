@@ -41,7 +41,8 @@ _STATISTICS = [
 _TOPICS = {"explain": "Interpretation", "projections": "Other item combinations"}
 _ENDS = (
     "Low and high are means of the five most extreme people. Statistics are withheld for under "
-    "ten people, or when only one or two differ from the rest."
+    "ten people, or when only one or two differ from the rest. When one person makes up most of "
+    "the variance, only the median is given."
 )
 
 
@@ -56,7 +57,7 @@ def descriptives(findings: Findings) -> Iterator[Block]:
             source="trait_summary",
         )
         names = {target: words.trait(target) for target in findings["trait_summary"]["target"]}
-        yield from _distributions(findings, "trait", names, names)
+        yield from _distributions(findings, "trait", names)
     if shown := findings.rows("feature_summary", shown=True):
         titles = {
             row["feature"]: f"({n}) {findings.describe(row['feature'])}"
@@ -65,22 +66,24 @@ def descriptives(findings: Findings) -> Iterator[Block]:
         yield table(
             f"{len(shown)} of the {words.count(findings['feature_summary'].height)} features",
             shown,
-            [label("Feature", "feature", titles.__getitem__, "prose"), *_STATISTICS],
+            [
+                label("Feature", "feature", titles.__getitem__, "prose"),
+                label("Unit", "feature", findings.unit),
+                *_STATISTICS,
+            ],
             note=_ENDS,
             source="feature_summary",
         )
-        yield from _distributions(findings, "feature", titles, {name: name for name in titles})
+        yield from _distributions(findings, "feature", titles)
 
 
-def _distributions(
-    findings: Findings, kind: str, titles: Mapping[str, str], short_titles: Mapping[str, str]
-) -> Iterator[Block]:
+def _distributions(findings: Findings, kind: str, titles: Mapping[str, str]) -> Iterator[Block]:
     if "densities" in findings and (curves := findings["densities"].filter(kind=kind)).height:
         yield Figure(
             f"{kind}-densities",
             f"Distributions of the {kind}s",
             "Kernel density estimates, each on its own scale. Up to five outliers at each end are "
-            "left out, and smoothing can carry a curve past the possible values.",
+            "left out, so an axis does not show the true range.",
             "densities",
             sample.densities(curves, titles),
         )
@@ -93,7 +96,7 @@ def _distributions(
             f"Correlations between the {kind}s",
             "Pearson's r, grey where it is undefined. Columns are numbered as the rows are.",
             "correlations",
-            sample.correlations(pairs, short_titles),
+            sample.correlations(pairs, titles),
         )
 
 

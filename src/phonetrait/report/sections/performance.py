@@ -132,6 +132,8 @@ def _further_measures(findings: Findings) -> Table:
         "R² uses each test fold's own mean, so even the baseline scores below zero. The SD over "
         "folds is no standard error."
     )
+    if findings.small:
+        note += " In test folds this small, r and R² are erratic; rely on skill."
     if rows["r_disattenuated"].is_not_null().any():
         columns.append(number("Corrected r", "r_disattenuated"))
         note += " Corrected r is the median r over the square root of the scale's reliability."
@@ -191,7 +193,8 @@ def context(findings: Findings) -> Iterator[Block]:
         note="Stachl et al. (2020): median r of a random forest, 624 people; emotional stability "
         "was not significant. Marengo et al. (2023): meta-analysis of 21 studies. Mønsted et al. "
         "(2018): relative gain in accuracy on tertiles without leakage, 636 people. This study's "
-        "r is also a median over folds, and is given whether or not it was significant.",
+        "r is also a median over folds, so it differs from the mean r given above. Figures marked "
+        "n.s. were not significant and may be chance alone.",
         source="published",
     )
 
@@ -208,8 +211,9 @@ def _either_pole(target: str) -> str:
 def _own(header: str, frame: pl.DataFrame, name: str, write: Writer) -> list[Column]:
     """Return a column of this study's figures, if it has any of the Big Five."""
     own = {
-        "N" if target == "ES" else target: value for target, value in frame["target", name].rows()
+        "N" if target == "ES" else target: write(value) + ("" if significant else " (n.s.)")
+        for target, value, significant in frame["target", name, "significant"].rows()
     }
     if not own.keys() & set(PUBLISHED["target"]):
         return []
-    return [Column(header, lambda row: write(own.get(row["target"])))]
+    return [Column(header, lambda row: own.get(row["target"], words.MISSING))]

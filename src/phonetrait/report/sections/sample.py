@@ -69,7 +69,7 @@ def _rows_set_aside(findings: Findings) -> Iterator[Block]:
         columns = [STREAM, *(number(title, name, words.count) for title, name in counts.items())]
         yield table("Rows of the logs", findings["row_counts"], columns, source="row_counts")
     if "audit_summary" in findings:
-        reason = label("Reason", "reason", words.sentence_case, "prose")
+        reason = label("Reason", "reason", words.reason, "prose")
         columns = [STREAM, reason, number("Rows", "rows", words.count), HEAD_COUNT]
         yield table(
             "Why rows were set aside", findings["audit_summary"], columns, source="audit_summary"
