@@ -3,10 +3,14 @@ import shutil
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import phonetrait
 from phonetrait.core.work import SERIAL
+from phonetrait.study.forgotten import list_in, read_forgotten
 from phonetrait.study.store import steps
+from phonetrait.study.store.folder import existing_folder
+from phonetrait.study.store.steps import Steps
 from phonetrait.study.store.tasks import RememberingRunner
 from tests.study.support import QUICK, csv_files, edit, watch_steps
 
@@ -155,13 +159,21 @@ def test_finished_tasks_are_kept_and_damaged_ones_redone(tmp_path):
 
 
 def test_a_store_of_format_1_opens_whole(tmp_path, request):
-    out = shutil.copytree(request.path.parent / "format-1", tmp_path / "out")
-    assert {step: state for step, (state, _) in states(out).items()}.keys() >= {"dataset", "models"}
-    assert "damaged" not in {state for state, _ in states(out).values()}
-    results = phonetrait.explain(out, targets="E", quiet=True)
-    assert results.people.height == 40
-    assert results.performance.filter(model="ridge")["n"].to_list() == [40]
-    assert results.top_features["feature"][0] in ("x0", "x1")
+    # A simulated study as the first release stored it, with its inputs gone. Never regenerate it.
+    stored = request.path.parent / "format-1"
+    out = shutil.copytree(stored, tmp_path / "out")
+    found = Steps(existing_folder(out))
+    assert (list(found), found.damaged) == (["features", "dataset", "models"], [])
+    performance = pl.read_csv(stored / "performance.csv")
+    assert found.tables("models")["performance"]["skill"].equals(performance["skill"])
+    assert read_forgotten(list_in(found.folder))("p0024")
+
+    results = phonetrait.explain(out, targets="E", search_resamples=2, quiet=True)
+    for name in ("features", "scores"):
+        assert_frame_equal(results[name], pl.read_csv(stored / f"{name}.csv"))
+    assert set(results.performance["n"]) == {23}
+    assert set(results.top_features["feature"]) <= set(results.features.columns)
+    assert "A simulated study" in results.report.read_text("utf-8")
 
 
 def test_a_new_library_never_serves_old_results(study, monkeypatch):
