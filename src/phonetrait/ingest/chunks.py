@@ -18,6 +18,7 @@ from phonetrait.core.tables.layout import Layout, detect_layout
 from phonetrait.core.tables.reading import read_table
 from phonetrait.core.tables.table import Table, fold, numbered, shown
 from phonetrait.core.tables.text import MEGABYTE, text_chunks
+from phonetrait.ingest.ahead import read_ahead
 from phonetrait.ingest.files import LogFile
 from phonetrait.ingest.times import PLAIN_NUMBER
 
@@ -119,14 +120,16 @@ def _read_alone(
             yield Chunk.of(read_table(path, typed=False, expect=expect), file)
     else:
         with file.open() as stream:
-            for table in delimited.read_chunks(
+            tables = delimited.read_chunks(
                 stream,
                 file.name,
                 expect=expect,
                 size=CHUNK_BYTES,
                 floats=lambda layout: _floats(layout, numbers),
-            ):
-                yield Chunk.of(table, file)
+            )
+            # The reading thread must have stopped before the file is closed.
+            with closing(read_ahead(tables)) as ahead:
+                yield from (Chunk.of(table, file) for table in ahead)
 
 
 def _read_parquet(file: LogFile) -> Iterator[Chunk]:
@@ -161,9 +164,10 @@ class _Bundle:
         starts = [0]
         for body in bodies[:-1]:
             starts.append(starts[-1] + body.count(b"\n"))
-        floats = _floats(self.layout, numbers)
+        floats, text = _floats(self.layout, numbers), b"".join(bodies)
+        span = delimited.line_span(text, 2)
         try:
-            table = delimited.parse_chunk(b"".join(bodies), self.layout, "", 2, floats=floats)
+            table = delimited.parse_chunk(text, self.layout, "", span, floats=floats)
         except InputError:
             # One by one, the faulty file is named, or turns out to need its own layout.
             for file in files:

@@ -36,7 +36,8 @@ def sorted_events(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
         ties = pl.DataFrame(
             [pl.Series("time", key[places]), *(cells.gather(rows) for cells in content)]
         )
-        within = ties.select(pl.arg_sort_by(ties.columns)).to_series()
+        # The stable sort is the quicker one on rows that are nearly in order.
+        within = ties.select(pl.arg_sort_by(ties.columns, maintain_order=True)).to_series()
         order[places] = rows[within.to_numpy()]
         same = pl.all_horizontal(pl.all().eq_missing(pl.all().shift()))
         repeats[places] = ties[within].select(same).to_series().to_numpy()

@@ -45,29 +45,30 @@ def read_chunks(
     layout = detect_layout(chunk or b"", name, expect=expect)
     chunk, line, numeric = (chunk or b"")[layout.start :], layout.first_line, floats(layout)
     while chunk is not None:
-        table = parse_chunk(chunk, layout, name, line, short_rows=short_rows, floats=numeric)
+        span = line_span(chunk, line)
+        table = parse_chunk(chunk, layout, name, span, short_rows=short_rows, floats=numeric)
         if line == layout.first_line:
             table = without_units(table)
-        following = next(chunks, None)
-        if following is None:
-            table = without_footer(table)
-        else:
-            line += count(chunk, b"\n")
-        chunk = following
-        yield table
+        chunk, line = next(chunks, None), span.stop
+        yield without_footer(table) if chunk is None else table
+
+
+def line_span(chunk: bytes, first: int) -> range:
+    """Return the numbers of a chunk's lines, of which the last may lack its end."""
+    return range(first, first + count(chunk, b"\n") + (not chunk.endswith(b"\n") and bool(chunk)))
 
 
 def parse_chunk(
     chunk: bytes,
     layout: Layout,
     name: str,
-    first_line: int,
+    span: range,
     *,
     short_rows: bool = True,
     floats: Collection[str] = (),
 ) -> Table:
-    """Parse whole records that start on `first_line`; the options are those of `read_chunks`."""
-    rows = count(chunk, b"\n") + (not chunk.endswith(b"\n") and bool(chunk))
+    """Parse whole records on the lines in `span`; the options are those of `read_chunks`."""
+    first_line, rows = span.start, len(span)
     if rows * len(layout.columns) > min(MOST_CELLS, 4 * len(chunk) + 10**7):
         raise InputError(
             f"{name}: most lines are empty or far shorter than the header. Remove those lines."
@@ -86,7 +87,7 @@ def parse_chunk(
 def _parse_regular(chunk: bytes, layout: Layout, floats: Collection[str]) -> pl.DataFrame | None:
     """Parse records with standard quoting; give up on anything else."""
     padded = (f'{layout.separator} "'.encode(), b'\n "')
-    if b'"' in chunk and (chunk.startswith(b' "') or any(quote in chunk for quote in padded)):
+    if chunk.startswith(b' "') or any(count(chunk, quote) for quote in padded):
         return None
     if floats and layout.decimal == "comma" and b"." in chunk:
         return None  # The point could be a thousands mark.
@@ -97,7 +98,7 @@ def _parse_regular(chunk: bytes, layout: Layout, floats: Collection[str]) -> pl.
             has_header=False,
             separator=layout.separator,
             schema={name: number if name in floats else text for name in layout.columns},
-            null_values=dict.fromkeys(floats, "NA") if floats and b"NA" in chunk else None,
+            null_values=dict.fromkeys(floats, "NA") if floats and count(chunk, b"NA") else None,
             decimal_comma=layout.decimal == "comma",
             missing_columns="insert",
         )

@@ -27,6 +27,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _CONTROL = bytes([*range(9), *range(14, 26), *range(28, 32)])
 _NOT_ASCII = bytes(range(128, 256))
 _BLOCK = 4 * MEGABYTE
+_CACHED = MEGABYTE // 2
 
 
 class _Gunzipped(gzip.GzipFile):
@@ -89,7 +90,7 @@ def text_chunks(stream: IO[bytes], name: str, size: int = CHUNK) -> Iterator[byt
             if not cut and held > size + MEGABYTE:
                 cut = last.rfind(b"\n") + 1  # No cell is this long: the quote is a stray one.
             if cut:
-                chunk, blocks = b"".join([*blocks[:-1], last[:cut]]), [last[cut:]]
+                chunk, blocks = b"".join([*blocks[:-1], memoryview(last)[:cut]]), [last[cut:]]
                 held, quotes = len(blocks[0]), count(blocks[0], b'"')
                 yield chunk
         blocks.append(block)
@@ -100,13 +101,23 @@ def text_chunks(stream: IO[bytes], name: str, size: int = CHUNK) -> Iterator[byt
         yield chunk
 
 
-def count(text: bytes, byte: bytes) -> int:
-    """Count one byte, several times faster than `bytes.count` does on large texts."""
-    if byte not in text:
+def count(text: bytes, mark: bytes) -> int:
+    """Count the places where a short mark starts.
+
+    On large texts this is several times faster than `bytes.count`, and than `in` for a mark of
+    more than one byte, and it lets other threads run.
+    """
+    if not all(byte in text for byte in mark):
         return 0
-    codes, step = np.frombuffer(text, np.uint8), MEGABYTE // 16
-    starts = range(0, len(codes), step)
-    return sum(int(np.count_nonzero(codes[start : start + step] == byte[0])) for start in starts)
+    codes, total = np.frombuffer(text, np.uint8), 0
+    places = len(codes) - len(mark) + 1
+    for start in range(0, places, _CACHED):
+        end = min(start + _CACHED, places)
+        found = codes[start:end] == mark[0]
+        for shift in range(1, len(mark)):
+            found &= codes[start + shift : end + shift] == mark[shift]
+        total += int(np.count_nonzero(found))
+    return total
 
 
 def _last_record_end(block: bytes, quotes: int) -> int:

@@ -10,6 +10,7 @@ import polars as pl
 
 from phonetrait.core.errors import InputError
 from phonetrait.core.tables.table import fold
+from phonetrait.core.tables.text import count
 from phonetrait.ingest.chunks import (
     TEXT_SUFFIXES,
     Chunk,
@@ -227,7 +228,7 @@ def _rewritten(file: LogFile, rewrite: Callable[[bytes], bytes]) -> LogFile:
 
 def _with_doubled_quotes(lines: bytes) -> bytes:
     """MySQL dumps put a backslash before a quote. A line that is standard CSV is left alone."""
-    if b"\\" not in lines or b'\\"' not in lines:
+    if not count(lines, b'\\"'):
         return lines
     return b"\n".join(
         line

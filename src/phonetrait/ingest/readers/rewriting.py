@@ -26,19 +26,28 @@ class RewrittenFile(LogFile):
 class _Rewriter:
     stream: IO[bytes]
     rewrite: Callable[[bytes], bytes]
-    ready: bytes = b""
+    ready: bytes | memoryview = b""
     open_line: bytes = b""
 
     def read(self, size: int) -> bytes:
-        while len(self.ready) < size:
-            block = self.stream.read(size)
-            text = self.open_line + block
-            if not text:
-                break
-            cut = text.rfind(b"\n") + 1
-            if not block or len(text) - cut > MEGABYTE:
-                cut = len(text)
-            self.open_line = text[cut:]
-            self.ready += self.rewrite(text[:cut]) if cut else b""
-        block, self.ready = self.ready[:size], self.ready[size:]
-        return block
+        pieces, missing = [], size
+        while missing and (self.ready or self._refill(size)):
+            pieces.append(self.ready[:missing])
+            self.ready = self.ready[missing:]
+            missing -= len(pieces[-1])
+        return b"".join(pieces)
+
+    def _refill(self, size: int) -> bool:
+        """Rewrite the next whole lines, if a block completes any; False at the end of the file."""
+        block = self.stream.read(size)
+        if not block and not self.open_line:
+            return False
+        cut = block.rfind(b"\n") + 1
+        if len(block) - cut + (0 if cut else len(self.open_line)) > MEGABYTE:
+            cut = len(block)
+        if block and not cut:
+            self.open_line += block
+        else:
+            self.ready = memoryview(self.rewrite(self.open_line + memoryview(block)[:cut]))
+            self.open_line = block[cut:]
+        return True
