@@ -1,9 +1,12 @@
-"""Each reader, from files to clean logs, beside a bare polars read of the same files."""
+"""Each reader, from files to clean logs, beside a bare polars read of the same files.
 
-import datetime as dt
-import gzip
+Reading recognises, parses and stages the rows; cleaning sorts, deduplicates, validates and
+localises them. polars only parses, each kind of file in one call, and gets zips unpacked.
+"""
+
 import shutil
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -26,42 +29,59 @@ PUBLIC = (
 )
 
 
-def ours(settings):
-    """Recognise, read, sort, deduplicate, validate and localise; return the rows read."""
-    with tempfile.TemporaryDirectory() as folder:
-        staged = stage_logs(settings, Path(folder))
-        return sum(load_batch(staged, i).counts["read"].sum() for i in range(staged.batches))
-
-
-def bare(files):
-    """Unpack each file and hand it to polars, which does nothing but parse."""
+def kinds_of(files):
+    """Group files by their suffix and first line: paths, or the content of a zip's members."""
+    kinds = {}
     for file in files:
         source = file.location
         if not isinstance(source, str):
             archive, member = source
             source = archive.read(member)
-            source = gzip.decompress(source) if file.name.endswith(".gz") else source
-        if file.suffix == ".json":
-            pl.read_json(source)
+        kinds.setdefault((file.suffix, file.head().partition(b"\n")[0]), []).append(source)
+    return kinds
+
+
+def bare(kinds):
+    """Read each kind of table in one call, which is polars at its quickest."""
+    for (suffix, _), sources in kinds.items():
+        if suffix == ".json":
+            for source in sources:
+                pl.read_json(source)
         else:
-            pl.read_csv(source, truncate_ragged_lines=True, ignore_errors=True)
+            scan = pl.scan_csv(sources, glob=False, truncate_ragged_lines=True, ignore_errors=True)
+            scan.collect()
 
 
-def compare(label, path, repeats):
-    settings = LogSettings(path=path, timezone="America/New_York")
-    with open_export(path) as found:
+def ours(settings):
+    """Return the seconds of reading, those of cleaning, and the rows read."""
+    with tempfile.TemporaryDirectory() as folder:
+        reading, staged = timed(lambda: stage_logs(settings, Path(folder)))
+        cleaning, counts = timed(
+            lambda: [load_batch(staged, i).counts for i in range(staged.batches)]
+        )
+    return reading, cleaning, pl.concat(counts)["read"].sum()
+
+
+def compare(label, export, folder, repeats):
+    """Time our reading of `export`, and polars' of the same files as they lie in `folder`."""
+    settings = LogSettings(path=export, timezone="America/New_York")
+    with open_export(folder) as found:
         claims = recognise(found, settings)
         files = [file for _, claimed in claims for file in claimed]
-        floor, _ = timed(lambda: bare(files), repeats)
-    seconds, rows = timed(lambda: ours(settings), repeats)
+        kinds = kinds_of(files)
+    floor, _ = timed(lambda: bare(kinds), repeats)
+    runs = [ours(settings) for _ in range(repeats)]
+    reading, cleaning, rows = min(runs, key=lambda run: run[0] + run[1])
     return {
         "Reader": claims[-1][0].name,
         "Logs": label,
         "Files": f"{len(files):,}",
         "Rows": f"{rows:,}",
-        "Ours, s": seconds,
         "polars, s": floor,
-        "Ratio": seconds / floor,
+        "Reading, s": reading,
+        "Cleaning, s": cleaning,
+        "Reading / polars": reading / floor,
+        "Both / polars": (reading + cleaning) / floor,
     }
 
 
@@ -84,18 +104,25 @@ def shuffled_with_text_times(plain, folder):
         rows.write_csv(folder / "logs" / file.name)
 
 
-def hourly_files(count, folder):
-    """Write Beiwe's layout: a month of hourly GPS files for each person."""
-    for number in range(count):
-        person, hour = divmod(number, 720)
-        start = dt.datetime(2024, 5, 1, tzinfo=dt.UTC) + dt.timedelta(hours=hour)
-        path = folder / "logs" / f"p{person}" / "gps" / f"{start:%Y-%m-%d %H}_00_00+00_00.csv"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        first = int(start.timestamp() * 1000)
-        lines = (f"{first + i * 60_000},{start:%FT%T},52.5{i:02},13.4,30,10\n" for i in range(50))
-        path.write_text(
-            "timestamp,UTC time,latitude,longitude,altitude,accuracy\n" + "".join(lines)
-        )
+def hourly_gps(plain, folder):
+    """Lay simulated fixes out as a Beiwe download: very many files of about 12 rows, and a zip."""
+    time = pl.from_epoch("time", "ms")
+    fixes = pl.read_csv(plain / "locations.csv").select(
+        name=pl.format("{}/gps/{}.csv", "person", time.dt.strftime("%F %H_00_00+00_00")),
+        line=pl.concat_str(
+            "time",
+            time.dt.strftime("%FT%T%.3f"),
+            *("latitude", "longitude", "altitude", "accuracy"),
+            separator=",",
+        ),
+    )
+    files = fixes.group_by("name", maintain_order=True).agg(pl.col("line").str.join("\n"))
+    header = "timestamp,UTC time,latitude,longitude,altitude,accuracy\n"
+    folder.mkdir(parents=True)
+    with zipfile.ZipFile(folder / "logs.zip", "w") as packed:
+        for name, lines in files.iter_rows():
+            packed.writestr(name, header + lines)
+        packed.extractall(folder / "logs")
 
 
 def bluetooth_scans(count, folder):
@@ -113,7 +140,7 @@ def bluetooth_scans(count, folder):
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--people", type=int, default=100, help="size of the simulated studies")
+    parser.add_argument("--people", type=int, default=60, help="size of the simulated studies")
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     people = options.people
@@ -122,20 +149,29 @@ def main():
     def study(name):
         return made(work / name, lambda to: simulate(to, people=people, days=30, format=name))
 
+    def public(path):
+        if path.is_dir():
+            return path
+        return made(work / path.stem, lambda to: shutil.unpack_archive(path, to / "logs"))
+
     plain = study("plain")
-    inputs = {
+    hourly = made(work / "beiwe-hourly", lambda to: hourly_gps(plain, to))
+    folders = {
         "simulated": plain,
         "simulated, shuffled, ISO times": made(
             work / "shuffled", lambda to: shuffled_with_text_times(plain, to)
         ),
         "simulated Android and iOS": study("aware"),
-        "simulated hourly files": made(work / "hourly", lambda to: hourly_files(200 * people, to)),
         "simulated Bluetooth": made(
             work / "scans", lambda to: bluetooth_scans(20_000 * people, to)
         ),
+        "simulated hourly files": hourly,
     }
-    inputs |= {name: options.data / name for name in PUBLIC if (options.data / name).exists()}
-    print_table([compare(label, path, options.repeats) for label, path in inputs.items()])
+    inputs = [(label, folder, folder) for label, folder in folders.items()]
+    inputs.append(("simulated hourly files, zipped", hourly.with_suffix(".zip"), hourly))
+    for path in filter(Path.exists, (options.data / name for name in PUBLIC)):
+        inputs.append((path.stem, public(path), public(path)))
+    print_table([compare(*each, options.repeats) for each in inputs])
 
 
 if __name__ == "__main__":
