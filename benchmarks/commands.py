@@ -1,6 +1,6 @@
 """Time every command through the command line and the API, on simulated studies of several sizes.
 
-Each figure comes from a fresh process, with the peak memory of all its processes together. The API's
+Each figure comes from a fresh process, with the peak memory of all its processes. The API's
 time leaves out starting Python and importing the function; it writes the same files.
 """
 

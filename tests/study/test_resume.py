@@ -171,7 +171,7 @@ def test_a_store_of_format_1_opens_whole(tmp_path, request):
     results = phonetrait.explain(out, targets="E", search_resamples=2, quiet=True)
     for name in ("features", "scores"):
         assert_frame_equal(results[name], pl.read_csv(stored / f"{name}.csv"))
-    assert set(results.performance["n"]) == {23}
+    assert set(results.performance["n"]) == set(performance["n"])
     assert set(results.top_features["feature"]) <= set(results.features.columns)
     assert "A simulated study" in results.report.read_text("utf-8")
 
