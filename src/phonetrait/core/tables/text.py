@@ -90,7 +90,7 @@ def text_chunks(stream: IO[bytes], name: str, size: int = CHUNK) -> Iterator[byt
             if not cut and held > size + MEGABYTE:
                 cut = last.rfind(b"\n") + 1  # No cell is this long: the quote is a stray one.
             if cut:
-                chunk, blocks = b"".join([*blocks[:-1], memoryview(last)[:cut]]), [last[cut:]]
+                chunk, blocks = b"".join([*blocks[:-1], last[:cut]]), [last[cut:]]
                 held, quotes = len(blocks[0]), count(blocks[0], b'"')
                 yield chunk
         blocks.append(block)
