@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from timing import arguments, print_table, timed_command
@@ -73,7 +74,7 @@ def extraction(options):
         logs = simulated(options.work, size) / "logs"
         for jobs in (1, 2) if size == "usual" else (2,):
             threads = os.environ | {"POLARS_MAX_THREADS": str(jobs)}
-            bare, events = min(reported(BARE_READ, logs, env=threads) for _ in range(2))
+            bare, events = min(reported(BARE_READ, logs, env=threads) for _ in range(3))
             with tempfile.TemporaryDirectory(dir=options.work) as out:
                 extract = command_line("extract", [logs], {"out": out, "jobs": jobs})
                 seconds, peak = timed_command(extract)
@@ -85,13 +86,23 @@ def extraction(options):
     print_table(rows)
 
 
-def calls(study, out):
+def two_cores(options):
+    """Say what this machine's second core is worth: two one-core extractions at once."""
+    logs = simulated(options.work, "usual") / "logs"
+    with tempfile.TemporaryDirectory(dir=options.work) as out, ThreadPoolExecutor(2) as pool:
+        lines = [command_line("extract", [logs], {"out": Path(out, n), "jobs": 1}) for n in "abc"]
+        alone = timed_command(lines[0])[0]
+        together = max(seconds for seconds, _ in pool.map(timed_command, lines[1:]))
+    print_table([{"alone, s": alone, "two at once, s": together, "gain": 2 * alone / together}])
+
+
+def calls(study, out, left_out):
     """List each command with its inputs, in an order in which each finds what it needs."""
     file, logs, results = study / "study.toml", study / "logs", out / "results"
     table = {"traits": results / "scores.csv", "targets": "O,C,E,A,N"}
     table["dictionary"] = results / "dictionary.csv"
     features = [results / "features.csv"]
-    return [
+    every = [
         ("init", [logs], {"out": out / "study.toml"}),
         ("check", [file], {}),
         ("score", [study / "questionnaire.csv"], {"instrument": "bfi44", "out": out / "s.csv"}),
@@ -104,18 +115,20 @@ def calls(study, out):
         ("predict", [results, *features], {"out": out / "estimates"}),
         ("forget", ["p0001", out / "evaluation"], {}),
     ]
+    return [call for call in every if call[0] not in left_out]
 
 
 def every_command(options):
     for size in options.sizes:
         study, rows = simulated(options.work, size), []
         with tempfile.TemporaryDirectory(dir=options.work) as folder:
-            for name, positional, more in calls(study, Path(folder, "cli")):
+            for name, positional, more in calls(study, Path(folder, "cli"), options.without):
                 seconds, peak = timed_command(command_line(name, positional, more))
                 again = any(row["command"] == f"`{name}`" for row in rows)
                 rows.append({"command": f"`{name}`" + " again" * again, "s": seconds, "MB": peak})
             shutil.rmtree(Path(folder, "cli"))
-            for row, (name, positional, more) in zip(rows, calls(study, Path(folder)), strict=True):
+            again = calls(study, Path(folder), options.without)
+            for row, (name, positional, more) in zip(rows, again, strict=True):
                 if options.api:
                     texts = {key: str(value) for key, value in more.items()}
                     script = API_CALL.format(
@@ -145,13 +158,16 @@ def phonestudy(options):
     print_table(rows)
 
 
-PARTS = {part.__name__: part for part in (start_up, extraction, every_command, phonestudy)}
+PARTS = {
+    part.__name__: part for part in (start_up, extraction, two_cores, every_command, phonestudy)
+}
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["small", "usual"])
     parser.add_argument("--no-api", dest="api", action="store_false", help="time the CLI alone")
+    parser.add_argument("--without", nargs="+", default=[], help="commands to leave out")
     chosen = parser.parse_args()
     chosen.work.mkdir(parents=True, exist_ok=True)
     for part in chosen.parts:

@@ -10,10 +10,12 @@ import time
 
 import numpy as np
 import polars as pl
+from threadpoolctl import threadpool_limits
 from timing import arguments, print_table
 
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.models.learners.forest.learner import Forest
+from phonetrait.models.learners.ridge import Ridge
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import ForestSettings, PreparationSettings
 from phonetrait.models.training import training_set
@@ -88,6 +90,22 @@ def importance(options, x, y, rows):
     }
 
 
+def ridge(options, raw, y, rows):
+    """Time one fold of 35 targets. ranger grows a forest for each, so one is timed for all."""
+    targets = np.column_stack([np.roll(y, shift) for shift in range(35)])[:rows]
+    for _ in range(2):  # The first pass compiles.
+        start = time.process_time()
+        train = training_set(SortedFeatures(raw), np.arange(rows), PreparationSettings(), seed=1)
+        Ridge().fit(train, targets, range(35)).predict(train.prepare(raw[rows:]))
+        seconds = time.process_time() - start
+    peer_seconds = 35 * ranger(options, imputed(raw, rows), y, rows, 500, 42)[0]
+    return {
+        "ridge, s": seconds,
+        "ranger x 35, s": peer_seconds,
+        "times faster": peer_seconds / seconds,
+    }
+
+
 def accuracy(options, x, y):
     """Cross-validate both forests on the same ten folds."""
     predicted = np.empty((2, len(y)))
@@ -139,6 +157,8 @@ def main():
         rows.append(compare(options, "dense, simulated", x_dense, y_dense, people, trees, mtry))
     print_table(rows)
     print_table([importance(options, x, y, 562)])
+    with threadpool_limits(1):
+        print_table([ridge(options, raw, y, 562)])
     if options.accuracy:
         print_table([accuracy(options, raw, y)])
 

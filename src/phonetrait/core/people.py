@@ -23,11 +23,6 @@ class IdMatch:
     notes: tuple[str, ...]
     """What was done, in words that hold no ID."""
 
-    @property
-    def respelled(self) -> dict[str, str]:
-        """The matches whose two spellings differ."""
-        return {wanted: known for wanted, known in self.mapping.items() if wanted != known}
-
 
 def caseless_id(person: str) -> str:
     """Spell an ID without letter case and surplus spaces."""

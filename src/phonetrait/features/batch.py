@@ -120,7 +120,7 @@ class Batch:
         if (stream, what) not in self._never:
             rows = self.get(stream)
             having = rows.select(evidence_of(stream, what)).to_series().fill_null(False)
-            people = rows["person"].to_physical().to_numpy()[having.to_numpy()]
+            people = integers(rows["person"].filter(having).unique())
             self._never[stream, what] = np.bincount(people, minlength=self.size) == 0
         return self._never[stream, what]
 

@@ -178,8 +178,12 @@ def irregularity(
     for cell in range(len(starts) - 1):
         for hour in range(_WEEK_HOURS):
             count[hour] = sums[hour] = squares[hour] = 0.0
+        last = (local[starts[cell]] + HOUR // 2) // HOUR
         for row in range(starts[cell] + 1, starts[cell + 1]):
-            mark, last = (local[row - 1] + HOUR // 2) // HOUR, (local[row] + HOUR // 2) // HOUR
+            mark = last
+            if -HOUR // 2 <= local[row] - last * HOUR < HOUR // 2:
+                continue  # No mark lies in this gap, as in most.
+            last = (local[row] + HOUR // 2) // HOUR
             if (
                 mark >= last
                 or slot[row] - slot[row - 1] < local[row] // DAY - local[row - 1] // DAY

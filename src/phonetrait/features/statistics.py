@@ -160,16 +160,18 @@ def _quartile_distance(x: Floats) -> float:
     low, high = 0.0, np.inf
     for i in range(n - half + 1):
         high = min(high, x[i + half - 1] - x[i])
-    under, over, step = 0, 2 * k, 0
+    # False position on the count of pairs. An end that stays put has its weight halved (the
+    # Illinois rule), so that skewed data cannot stall the search.
+    short, surplus, moved = k - 0.5, float(k), 0
     while low < high:
-        # Interpolation is quick on smooth data; every third step halves, to bound the worst case.
-        step += 1
-        trial = low + (high - low) * ((k - under) / (over - under) if step % 3 else 0.5)
+        trial = low + (high - low) * (short / (short + surplus))
         pairs, within, beyond = _pairs_within(x, trial if trial < high else low)
         if pairs >= k:
-            high, over = within, pairs
+            high, surplus = within, pairs - k + 0.5
+            short, moved = short / 2 if moved > 0 else short, 1
         else:
-            low, under = beyond, pairs
+            low, short = beyond, k - pairs - 0.5
+            surplus, moved = surplus / 2 if moved < 0 else surplus, -1
     return high
 
 

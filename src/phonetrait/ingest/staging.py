@@ -1,5 +1,6 @@
 """Reading a study's logs once into files on disk, and cleaning them a batch of people at a time."""
 
+import math
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -26,7 +27,7 @@ from phonetrait.ingest.side_tables import SideTables
 from phonetrait.ingest.spellings import respellings
 from phonetrait.ingest.spill import Lane, Part, Spill, ranks
 
-BATCH_EVENTS = 1_000_000
+BATCH_EVENTS = 2_250_000
 BATCH_PEOPLE = 1000
 NO_EVENTS = ("empty probe", "radio switched off", "status report", "skipped by the value map")
 """Audit reasons that say that a row never was an event, so that no rule removed one."""
@@ -86,7 +87,7 @@ def stage_logs(
         folder: Where the staged rows go.
         exclude: Tells which IDs to leave out. Nothing of them is staged, counted or audited.
         runner: Is told what is being read.
-        batch_events: About how many events make a batch; None makes one batch of everyone.
+        batch_events: About the most events in a batch; None makes one batch of everyone.
     """
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     exclude = exclude or (lambda _: False)
@@ -175,13 +176,19 @@ def _read_sources(
 
 
 def _bounds(events: Sequence[int], batch_events: int | None) -> tuple[int, ...]:
-    """Cut the sorted people into batches."""
-    bounds, held = [0], 0
-    for position, count in enumerate(events if batch_events else ()):
-        if held >= (batch_events or 0) or position - bounds[-1] >= BATCH_PEOPLE:
+    """Cut the sorted people into like batches, in a number that keeps two or four cores busy."""
+    if not batch_events:
+        return (0, len(events))
+    batches = math.ceil(sum(events) / batch_events)
+    if sum(events) > batch_events / 4:
+        batches += -batches % (2 if batches <= 2 else 4)
+    size = sum(events) / max(1, batches)
+    bounds, before, due = [0], 0, size
+    for position, count in enumerate(events):
+        if (position and count and before >= due) or position - bounds[-1] >= BATCH_PEOPLE:
             bounds.append(position)
-            held = 0
-        held += count
+            due = (before // size + 1) * size
+        before += count
     return (*bounds, len(events))
 
 

@@ -1,11 +1,14 @@
 """Digests of what a result was made from: input files and phonetrait's own code."""
 
+import hashlib
 import os
 import time
 from collections.abc import Collection, Iterator
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+
+import xxhash
 
 from phonetrait.study.store.files import digest_of, digest_of_file, read_record, write_record
 from phonetrait.study.store.folder import STORE, Folder
@@ -55,7 +58,7 @@ class Fingerprints:
         settled = time.time_ns() - _COARSEST_FILE_CLOCK_NS
         start = len(str(path if path.is_dir() else path.parent))
         digest = digest_of(
-            [(name[start:].replace(os.sep, "/"), digest_of_file(Path(name))) for name in names]
+            [(name[start:].replace(os.sep, "/"), _quick_digest(name)) for name in names]
         )
         if all(stat.st_mtime_ns < settled for stat in stats):
             self._known[str(path)] = {"stamp": stamp, "digest": digest}
@@ -64,6 +67,12 @@ class Fingerprints:
     def save(self) -> None:
         """Remember the digests for the next command."""
         write_record(self._file, self._known)
+
+
+def _quick_digest(name: str) -> str:
+    # Gigabytes of logs, and only accidents to tell apart: SHA-256 would take as long as parsing.
+    with Path(name).open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def _input_files(top: Path, apart_from: Collection[Path]) -> Iterator[str]:

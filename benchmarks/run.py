@@ -1,0 +1,38 @@
+"""Run every timing benchmark in turn. Peers that are not installed are left out, with a word."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from timing import arguments
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--rscript", default="Rscript", help="an Rscript with ranger and glmnet")
+    parser.add_argument(
+        "--peers", help="the folder of environments that feature_peers.py describes"
+    )
+    parser.add_argument("--large", action="store_true", help="add ten times the days and people")
+    options = parser.parse_args()
+    with_r = shutil.which(options.rscript) and ["--rscript", options.rscript]
+    large = ["--parts", "extraction", "--sizes", "days", "people"]
+    benchmarks = [
+        ("commands", []),
+        *([("commands", large)] if options.large else []),
+        ("readers", []),
+        ("tables", with_r or []),
+        ("feature_peers", options.peers and ["--peers", options.peers]),
+        ("ridge", []),
+        ("forest", with_r),
+        ("net", with_r),
+        ("tertiles", []),
+    ]
+    for name, more in benchmarks:
+        print(f"## {name}\n", flush=True)
+        if more is None:
+            print("Left out: its peer was not found. See --help.\n")
+            continue
+        script = Path(__file__).with_name(f"{name}.py")
+        shared = ["--data", options.data, "--work", options.work]
+        subprocess.run([sys.executable, script, *shared, *more], check=True)
