@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from phonetrait.core.dataset import Floats, Indices
 from phonetrait.features import levels
 from phonetrait.features.days import TIME_BITS, Days, integers
 from phonetrait.features.statistics import summarise
-from phonetrait.features.summaries import Level
+from phonetrait.features.summaries import Level, Statistic
 from phonetrait.features.windows import DAY, HOUR, Window
 
 
@@ -66,6 +67,15 @@ class Events:
         return None if (rank[1:] >= rank[:-1]).all() else np.argsort(rank, kind="stable")
 
 
+class Tallies(NamedTuple):
+    """Amounts to add up, cell by cell, each with its moment of the week and its day."""
+
+    starts: Indices
+    moment: levels.Moments
+    slot: Indices
+    value: Floats
+
+
 class Cells:
     """Events grouped into one cell for each person and variant that has any."""
 
@@ -95,6 +105,20 @@ class Cells:
         """The keys, cell by cell."""
         return self.events.keys[0][self.rows]
 
+    @cached_property
+    def tallies(self) -> "Tallies":
+        """The rows for sums: counted rows that follow each other in one part of a day are one."""
+        if self.events.valued:
+            return Tallies(self.starts, self.moment, self.slot, self.value)
+        opens = np.ones(len(self.rows) + 1, np.bool_)
+        opens[1:-1] = (self.slot[1:] != self.slot[:-1]) | (self.moment[1:] != self.moment[:-1])
+        opens[self.starts] = True
+        bounds = np.flatnonzero(opens)
+        first, counts = bounds[:-1], np.diff(bounds).astype(np.float64)
+        return Tallies(
+            bounds.searchsorted(self.starts), self.moment[first], self.slot[first], counts
+        )
+
     def summarise(self, level: Level, window: Window, parameters: Sequence[int]) -> Floats:
         """Return a row of summaries for each cell, and a last one for cells with no events."""
         wanted = np.array(parameters, np.intp)
@@ -105,6 +129,9 @@ class Cells:
             out[:-1] = _autoregression(self._lag_products(6 * HOUR, wanted))
         elif level is Level.AUTOCORRELATION:
             out[:-1] = _autocorrelation(self._lag_products(HOUR, wanted))
+        elif level is Level.ROWS and (wanted == Statistic.SUM).all():
+            rows = self.tallies
+            summarise(*_row_lists(rows.starts, rows.moment, window, rows.value), wanted, out)
         else:
             summarise(*self._lists(level, window), wanted, out)
         return out
@@ -112,32 +139,33 @@ class Cells:
     def _lists(self, level: Level, window: Window) -> tuple[Floats, Indices]:
         given = (self.starts, self.moment, window.mask)
         if level is Level.DAYS:
-            return self._day_lists(window, self.value)
+            return self._day_lists(window, self.tallies)
         if level is Level.KEYS_A_DAY:
             first = np.zeros(len(self.rows))
             levels.first_of_day(*given, self.slot, self.key, self._key_table(), first)
-            return self._day_lists(window, first)
+            return self._day_lists(window, Tallies(self.starts, self.moment, self.slot, first))
+        if level is not Level.KEYS:
+            return _row_lists(self.starts, self.moment, window, self.value)
         values, starts = np.empty(len(self.rows)), np.zeros(len(self.starts) + 1, np.intp)
-        if level is Level.KEYS:
-            levels.key_lists(*given, self.value, self.key, self._key_table(), values, starts)
-        else:
-            levels.row_lists(*given, self.value, values, starts)
+        levels.key_lists(*given, self.value, self.key, self._key_table(), values, starts)
         starts[-1] = starts[-2]
         return values, starts
 
     def _key_table(self) -> Indices:
         return np.full(self.events.keys[1], -1, np.intp)
 
-    def _day_lists(self, window: Window, value: Floats) -> tuple[Floats, Indices]:
+    def _day_lists(self, window: Window, rows: Tallies) -> tuple[Floats, Indices]:
         days = self.events.days
         ranks = days.ranks(window)
         first, last = ranks[days.starts[self.person]], ranks[days.starts[self.person + 1]]
         # Two days of zeros stand for all the days of a cell with no events.
         starts = np.cumsum(np.concatenate([[0], last - first, [2]]))
         totals = np.zeros(starts[-1])
-        slot = self.slot if len(window.weekdays) == 7 else ranks[self.slot]
+        slot = rows.slot if len(window.weekdays) == 7 else ranks[rows.slot]
         shift = starts[:-2] - first
-        levels.day_lists(self.starts, self.moment, window.mask, value, slot, shift, totals, starts)
+        levels.day_lists(
+            rows.starts, rows.moment, window.mask, rows.value, slot, shift, totals, starts
+        )
         return totals, starts
 
     def _irregularity(self, window: Window) -> Floats:
@@ -168,6 +196,15 @@ class Cells:
         products = np.zeros((len(first), len(lags) + 2, len(lags) + 2))
         levels.lag_products(counts, day_starts * per_day, history, np.append(0, lags), products)
         return products + np.tril(products, -1).transpose(0, 2, 1)
+
+
+def _row_lists(
+    cells: Indices, moment: levels.Moments, window: Window, value: Floats
+) -> tuple[Floats, Indices]:
+    values, starts = np.empty(len(value)), np.zeros(len(cells) + 1, np.intp)
+    levels.row_lists(cells, moment, window.mask, value, values, starts)
+    starts[-1] = starts[-2]
+    return values, starts
 
 
 def _centred(products: Floats) -> Floats:

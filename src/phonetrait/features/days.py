@@ -16,8 +16,10 @@ _LONGEST_SPAN = 366 * DAY
 
 
 def integers(column: pl.Series) -> Indices:
-    """Return a column of times, codes or counts as kernels take it."""
-    return np.array(column.to_physical().to_numpy(), dtype=np.intp)
+    """Return a column of times, codes or counts as kernels take it, read-only."""
+    values = np.asarray(column.to_physical().to_numpy(), dtype=np.intp)
+    values.flags.writeable = False
+    return values
 
 
 def person_starts(person: Indices, people: int) -> Indices:

@@ -72,7 +72,7 @@ class Fingerprints:
 def _quick_digest(name: str) -> str:
     # Gigabytes of logs, and only accidents to tell apart: SHA-256 would take as long as parsing.
     with Path(name).open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def _input_files(top: Path, apart_from: Collection[Path]) -> Iterator[str]:
