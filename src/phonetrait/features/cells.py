@@ -14,6 +14,9 @@ from phonetrait.features.statistics import summarise
 from phonetrait.features.summaries import Level, Statistic
 from phonetrait.features.windows import DAY, HOUR, Window
 
+MOMENTS = 14
+"""The day and the night of each weekday."""
+
 
 class Events:
     """The rows of one measure that fall on observed days, as arrays."""
@@ -169,12 +172,23 @@ class Cells:
         return totals, starts
 
     def _irregularity(self, window: Window) -> Floats:
+        sums = np.zeros((2, len(self.filled)))
+        for moment in range(MOMENTS):
+            if window.mask >> moment & 1:
+                sums += self._gap_variation[:, :, moment]
+        with np.errstate(invalid="ignore"):
+            mean: Floats = sums[0] / sums[1]
+        return mean
+
+    @cached_property
+    def _gap_variation(self) -> Floats:
+        """The summed variation of gaps, and the hours that have one, by cell and moment."""
         events, (dusk, dawn) = self.events, self.events.night
         marks = np.arange(7 * 24) * HOUR + HOUR // 2
-        counted = window.mask >> 2 * (marks // DAY) + ((marks - dusk) % DAY < dawn - dusk) & 1 > 0
+        moment = 2 * (marks // DAY) + ((marks - dusk) % DAY < dawn - dusk)
         time, local = events.time[self.rows], events.local[self.rows]
-        out, room = np.empty(len(self.filled)), np.zeros((4, len(marks)))
-        levels.irregularity(self.starts, time, local, self.slot, counted, room, out)
+        out, room = np.zeros((2, len(self.filled), MOMENTS)), np.zeros((4, len(marks)))
+        levels.irregularity(self.starts, time, local, self.slot, moment, room, out)
         return out
 
     def _lag_products(self, width: int, lags: Indices) -> Floats:

@@ -165,12 +165,13 @@ def irregularity(
     time: Indices,
     local: Indices,
     slot: Indices,
-    counted: NDArray[np.bool_],
+    moment: Indices,
     room: Floats,
     out: Floats,
 ) -> None:
-    """Compare gaps across weeks, at the `counted` hours of the week. Rows are in time order.
+    """Compare gaps across weeks, at each hour of the week. Rows are in time order.
 
+    An hour's SD / mean is added to `out[0, cell, moment[hour]]`, and counted in `out[1]`.
     `room` has four rows of a week's hours. Sums are of deviations from an hour's first gap, so that
     equal gaps have a spread of exactly 0.
     """
@@ -200,13 +201,11 @@ def irregularity(
                     sums[hour] += deviation
                     squares[hour] += deviation * deviation
                 mark += hours
-        total, hours = 0.0, 0
         for hour in range(_WEEK_HOURS):
-            if counted[hour] and count[hour] > 1:
+            if count[hour] > 1:
                 spread = np.sqrt(count[hour] * squares[hour] - sums[hour] * sums[hour])
-                total += spread / (count[hour] * origin[hour] + sums[hour])
-                hours += 1
-        out[cell] = total / hours
+                out[0, cell, moment[hour]] += spread / (count[hour] * origin[hour] + sums[hour])
+                out[1, cell, moment[hour]] += 1
 
 
 @bare_kernel
