@@ -135,3 +135,15 @@ def test_the_report_tells_the_wave_and_stopped_logging(study):
     ):
         assert note in report
     assert "not used" not in " ".join(results.private_notes["note"])
+
+
+def test_tertiles_go_on_where_people_are_too_few_for_the_models(study):
+    answers = study.parent / "questionnaire.csv"
+    answers.write_text("".join(answers.read_text().splitlines(keepends=True)[:18]))
+    with pytest.raises(InputError, match="Too few people"):
+        phonetrait.run(study, quiet=True)
+    grid = {"enabled": True, "c": [1], "gamma": [1], "features": [2], "repeats": 1, "sizes": []}
+    results = Study(study, tertiles=grid).run(quiet=True, jobs=1)
+    assert set(results.tertiles["protocol"]) == {"honest", "leaky"}
+    assert not (results.folder / "performance.csv").exists()
+    assert results.report

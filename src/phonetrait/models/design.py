@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Dataset, Floats, Indices
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import InputError, TooFewPeopleError, listing, suggestion
 from phonetrait.core.seeds import seed_for
 from phonetrait.models.folds import make_folds
 from phonetrait.models.preparation import SortedFeatures
@@ -146,7 +146,7 @@ def _check_size(dataset: Dataset) -> None:
 def _check_targets(y: Floats, targets: tuple[str, ...], folds: int) -> None:
     counts = dict(zip(targets, (~np.isnan(y)).sum(axis=0).tolist(), strict=True))
     if few := [f"{name} has {n}" for name, n in counts.items() if n < MIN_PEOPLE]:
-        raise InputError(
+        raise TooFewPeopleError(
             f"Too few people: cross-validation needs at least {MIN_PEOPLE} with both features and "
             f"a score, but {listing(few)}. Add people, or leave such targets out."
         )
