@@ -54,8 +54,10 @@ def test_a_preset_yields_to_what_is_written():
     assert Study(preset="monsted2018", logs={"path": "x"}).settings.tertiles.enabled
 
 
-def test_the_defaults_that_a_starter_file_shows_are_the_real_ones():
+@pytest.mark.parametrize("preset", [None, "stachl2020", "monsted2018"])
+def test_the_defaults_that_a_starter_file_shows_are_the_real_ones(preset):
     values = {"logs": {"path": 'odd "name"\\\n[x]'}, "traits": {"file": "a.csv"}}
+    values["preset"] = preset
     text = study_file_text(values)
     in_force = re.sub(r'^# (\w+ = (?!""$).*)$', r"\1", text, flags=re.MULTILINE)
     assert "folds = 10" in in_force.splitlines()

@@ -57,6 +57,8 @@ def _cell(column: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
+        if column == "p_holm" and value < 0.001:
+            return "<0.001"
         is_coarse = abs(value) >= 100 or column.endswith("days")
         return f"{value:,.1f}".removesuffix(".0") if is_coarse else f"{value:.3f}"
     return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
-from phonetrait.study.settings import StudySettings, table_class
+from phonetrait.study.settings import StudySettings, preset_values, table_class
 
 _SHOWN = {
     "": ("title", "preset", "seed"),
@@ -48,22 +48,27 @@ def study_file_text(values: Mapping[str, Any], reasons: Mapping[str, str] | None
         assert kind is not None
         given = values.get(table, {}) if table else values
         lines = [f"[{table}]"] if table else []
+        of_preset = preset_values(values.get("preset"), table)
         for key, field in kind.model_fields.items():
             if key in shown or (key in given and (table or not table_class(field))):
                 comment = (reasons or {}).get(f"{table}.{key}")
-                lines += _setting(key, field, given.get(key), comment)
+                default = (
+                    None if field.is_required() else field.get_default(call_default_factory=True)
+                )
+                lines += _setting(key, field, given.get(key), of_preset.get(key, default), comment)
         blocks.append("\n".join(lines))
     return "\n".join(blocks)
 
 
-def _setting(key: str, field: FieldInfo, value: object, reason: str | None) -> Iterator[str]:
+def _setting(
+    key: str, field: FieldInfo, value: object, default: object, reason: str | None
+) -> Iterator[str]:
     if reason and value is None:
         reason = f"TO FILL IN: {reason} Remove the # before {key}."
     for text in filter(None, (field.description, reason)):
         words = "".join(c if c.isprintable() else " " for c in text)
         yield from textwrap.wrap(words, 96, initial_indent="# ", subsequent_indent="# ")
     if value is None:
-        default = None if field.is_required() else field.get_default(call_default_factory=True)
         yield f"# {key} = {toml_value('' if default is None else default)}\n"
     else:
         yield f"{key} = {toml_value(value)}\n"
