@@ -5,7 +5,7 @@ Settings modules import nothing heavier than pydantic, so that `--help` stays qu
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import (
     AfterValidator,
@@ -37,6 +37,9 @@ InputPath = Annotated[Path, AfterValidator(_from_study_folder)]
 
 Names = Annotated[tuple[str, ...], BeforeValidator(split_names)]
 """A list of names or glob patterns, which may also be one comma-separated text."""
+
+Suggestions: TypeAlias = dict[str, tuple[object, str]]
+"""What `init` proposes: each setting's value and the reason. None is left to the user."""
 
 
 class Settings(BaseModel):

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
 from phonetrait.core.errors import InputError, listing
+from phonetrait.core.settings import Suggestions
 from phonetrait.ingest.files import LogFile, open_export
 from phonetrait.ingest.intake import Intake, Staging
 from phonetrait.ingest.readers.base import Reader
@@ -16,9 +17,6 @@ from phonetrait.ingest.roster import Roster
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.side_tables import SideTables
 from phonetrait.ingest.spill import Lane, Spill
-
-Suggestions: TypeAlias = dict[str, tuple[Any, str]]
-"""For each key, its value and a comment. A value of None is for the user to decide."""
 
 _ZONE_NEEDED = (
     "Unless the logs or the people table give everyone's time zone, set timezone, such as "

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
+from phonetrait.core.notes import notes_table
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design, Split
 from phonetrait.models.fitting import predict_with
@@ -136,5 +137,4 @@ def _notes(design: Design, performance: pl.DataFrame) -> pl.DataFrame:
             "value for everyone. Those folds have no r, which flatters its median; R² and skill "
             "include them."
         )
-    schema = {"topic": pl.String, "note": pl.String}
-    return pl.DataFrame([("models", note) for note in notes], schema=schema, orient="row")
+    return notes_table("models", notes)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
+from phonetrait.core import errors
 from phonetrait.core.errors import listing
 
 MISSING = "–"
@@ -133,7 +134,7 @@ def count(value: float | None) -> str:
 
 def counted(value: int, one: str, many: str = "") -> str:
     """Write a number with its noun: 1 trait, 5 traits."""
-    return f"{count(value)} {one if value == 1 else many or one + 's'}"
+    return errors.counted(value, one, many or f"{one}s")
 
 
 def people(value: int) -> str:

@@ -5,10 +5,11 @@ import polars as pl
 from phonetrait.core.dataset import Features, Traits
 from phonetrait.core.errors import InputError, counted, listing
 from phonetrait.core.joining import Joined, join
+from phonetrait.core.notes import notes_table
 from phonetrait.core.work import Tables
 from phonetrait.ingest.inclusion import include
 from phonetrait.ingest.settings import InclusionSettings
-from phonetrait.study.outputs import private_notes, shareable_notes
+from phonetrait.study.outputs import private_notes
 from phonetrait.study.packing import dataset_tables
 
 NO_LOGS = "no logs"
@@ -45,8 +46,8 @@ def assemble(
     tables["private_notes"] = private_notes(
         "traits", dict.fromkeys([*traits.notes, *joined.notes, *joined.unmatched])
     )
-    tables["notes"] = shareable_notes("questionnaire", traits.shareable_notes).vstack(
-        shareable_notes("participants", joined.notes)
+    tables["notes"] = notes_table("questionnaire", traits.shareable_notes).vstack(
+        notes_table("participants", joined.notes)
     )
     if left_out := [f"{count} ({reason})" for reason, count in tables["exclusions"].rows()]:
         analysed = counted(len(rows), "person is", "people are")
@@ -64,7 +65,7 @@ def assemble_table(joined: Joined) -> Tables:
     flow = {"In the tables": people.height, "Analysed": len(joined.dataset.people)}
     notes = {
         "private_notes": private_notes("table", [*joined.notes, *joined.unmatched]),
-        "notes": shareable_notes("participants", joined.notes),
+        "notes": notes_table("participants", joined.notes),
     }
     return dataset_tables(joined.dataset) | _flow(people, flow) | notes
 

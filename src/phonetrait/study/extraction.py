@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.errors import counted, listing
+from phonetrait.core.notes import notes_table
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.features.declaration import Measure
 from phonetrait.features.engine import compute, plan_features
@@ -19,7 +20,7 @@ from phonetrait.ingest.inclusion import activity
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.staging import StagedLogs, check_totals, load_batch, stage_logs
 from phonetrait.study.forgotten import Forgotten
-from phonetrait.study.outputs import private_notes, shareable_notes
+from phonetrait.study.outputs import private_notes
 from phonetrait.study.store.files import remove
 
 _NO_CLOCK = (
@@ -104,7 +105,7 @@ def _notes(parts: Tables, plan: Plan, unused: Sequence[str]) -> Tables:
     of_the_export = notes.filter(pl.col("person").is_null())["note"]
     return {
         "private_notes": private_notes("logs", [*files, *general]).vstack(notes),
-        "notes": shareable_notes("logs", [*of_the_export, *general]),
+        "notes": notes_table("logs", [*of_the_export, *general]),
     }
 
 

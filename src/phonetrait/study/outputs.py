@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from phonetrait.core.errors import counted
+from phonetrait.core.notes import notes_table
 from phonetrait.core.tables.writing import write_csv
 from phonetrait.core.work import Tables, gather
 from phonetrait.study.packing import unpack
@@ -27,13 +28,7 @@ def is_personal(name: str, table: pl.DataFrame) -> bool:
 
 def private_notes(topic: str, notes: Iterable[str]) -> pl.DataFrame:
     """Return remarks for the researcher alone: they may name files and people."""
-    frame = pl.DataFrame({"note": list(notes)}, schema={"note": pl.String})
-    return frame.select(person=pl.lit(None, pl.String), topic=pl.lit(topic), note="note")
-
-
-def shareable_notes(topic: str, notes: Iterable[str]) -> pl.DataFrame:
-    """Return remarks for the report, which name no file or person."""
-    return private_notes(topic, notes).drop("person")
+    return notes_table(topic, notes).select(pl.lit(None, pl.String).alias("person"), pl.all())
 
 
 def general_notes(tables: Tables) -> list[str]:

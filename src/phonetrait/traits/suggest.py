@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 from phonetrait.core.errors import InputError, listing
+from phonetrait.core.settings import Suggestions
 from phonetrait.core.streams import STREAMS
 from phonetrait.core.tables.reading import SUFFIXES, read_table
 from phonetrait.core.tables.table import fold
@@ -16,9 +16,6 @@ from phonetrait.traits.items import complete_blocks
 from phonetrait.traits.loading import load_traits
 from phonetrait.traits.platforms import Export, read_export
 from phonetrait.traits.settings import TraitSettings
-
-Suggestions: TypeAlias = dict[str, tuple[object, str]]
-"""For each setting, its value and the reason. A value of None is left to the user."""
 
 _LARGEST = 20 * MEGABYTE
 _MOST_FILES = 40

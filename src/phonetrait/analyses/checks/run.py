@@ -11,9 +11,9 @@ from phonetrait.analyses.checks.findings import ALPHA, findings
 from phonetrait.analyses.checks.fitting import IN_GROUPS, SKILL, Material, R, fit_split
 from phonetrait.analyses.checks.power import detectable_by_corrected_t, detectable_by_correlation
 from phonetrait.analyses.checks.settings import CheckSettings
-from phonetrait.analyses.notes import notes_table
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError
+from phonetrait.core.notes import notes_table
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design
 from phonetrait.models.permutation import permuted_models

@@ -15,8 +15,8 @@ from phonetrait.analyses.explain.search import forward_search, plan_search
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.analyses.explain.shuffling import FEWEST_HELD_OUT
 from phonetrait.analyses.explain.subsets import MOST_CLASSES, Subsets, plan_subsets, refit_subsets
-from phonetrait.analyses.notes import notes_table
 from phonetrait.core.dataset import Dataset
+from phonetrait.core.notes import notes_table
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design
 from phonetrait.models.settings import ModelSettings

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.notes import notes_table
 from phonetrait.analyses.projections.alignment import Components, align
 from phonetrait.analyses.projections.fitting import (
     BIG_FIVE,
@@ -17,6 +16,7 @@ from phonetrait.analyses.projections.tables import projection_tables
 from phonetrait.analyses.tertiles.run import obstacle
 from phonetrait.analyses.tertiles.settings import TertileSettings
 from phonetrait.core.dataset import Dataset, Floats
+from phonetrait.core.notes import notes_table
 from phonetrait.core.seeds import seed_for
 from phonetrait.core.work import SERIAL, Runner, Tables
 from phonetrait.models.folds import Fold, make_folds

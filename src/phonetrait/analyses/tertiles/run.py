@@ -5,7 +5,6 @@ import math
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.notes import notes_table
 from phonetrait.analyses.tertiles.improvement import IMPROVEMENT, SCORES, estimate
 from phonetrait.analyses.tertiles.labels import TERTILES, cut_points, label
 from phonetrait.analyses.tertiles.overfitting import overfitting_tables, subsample_tasks
@@ -13,6 +12,7 @@ from phonetrait.analyses.tertiles.settings import FEWEST_PEOPLE, MOST_PEOPLE, Te
 from phonetrait.analyses.tertiles.trials import HONEST, LEAKY, Material, Trial, run_trials
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
+from phonetrait.core.notes import notes_table
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.significance import holm
 

@@ -61,7 +61,7 @@ class Study:
             )
         with workspace(out or (self.file and results_beside(self.file)), how, study.slurm) as space:
             space.claim(STUDY)
-            forgotten = self._forgotten(space)
+            forgotten = space.forgotten(*([list_beside(self.file)] if self.file else []))
             recipes = study_recipes(study, forgotten.digest, measures_digest(self.measures))
             features, dataset, *analyses = recipes
             # A mistake in the questionnaire should show before the logs are read.
@@ -100,9 +100,6 @@ class Study:
         notes = gather({n: part[n] for n in NOTES if n in part} for part in (tables, joined))
         found = tables | joined | notes
         return Results({name: table for name, table in found.items() if not name.startswith("_")})
-
-    def _forgotten(self, space: Workspace) -> Forgotten:
-        return space.forgotten(*([list_beside(self.file)] if self.file else []))
 
     def _extract(
         self, space: Workspace, forgotten: Forgotten, runner: Runner, *, values: bool = True

@@ -1,4 +1,4 @@
-"""The table in which an analysis says what it left out or changed, and why."""
+"""The table in which a step tells readers of the report what it left out or changed, and why."""
 
 from collections.abc import Iterable
 
