@@ -6,10 +6,12 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import phonetrait as api
+from phonetrait.analyses.controls.settings import ControlSettings
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.analyses.monitoring.settings import MonitorSettings
 from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.analyses.screening.settings import ScreeningSettings
+from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.analyses.tertiles.settings import TertileSettings
 from phonetrait.cli import display
 from phonetrait.cli.options import flags
@@ -44,6 +46,10 @@ _reading_logs = flags(
     *("bluetooth_addresses", "audio_features", "time_format", "encoding", "decimal", "missing"),
     "readers",
 )
+
+
+def _help_of(kind: Any, name: str) -> Parameter:
+    return Parameter(help=" ".join(kind.model_fields[name].description.split()))
 
 
 def _all_but(kind: Any, *left_out: str) -> list[str]:
@@ -141,7 +147,7 @@ def score(
 
 
 @_running
-@flags("Models", ModelSettings, *_all_but(ModelSettings, "preparation", "forest", "net"))
+@flags("Models", ModelSettings, *_all_but(ModelSettings, "preparation", "forest", "net", "own"))
 @_screening
 @_columns
 def evaluate(
@@ -154,9 +160,12 @@ def evaluate(
     behaviours: Annotated[
         bool, Parameter(negative="--no-behaviours", help="Say which behaviours go with each trait.")
     ] = True,
+    controls: Annotated[list[str] | None, _help_of(ControlSettings, "covariates")] = None,
+    subgroups: Annotated[list[str] | None, _help_of(SubgroupSettings, "by")] = None,
     **options: Any,
 ) -> None:
     options |= {"checks": checks, "behaviours": behaviours}
+    options |= {"controls": ",".join(controls or ()), "subgroups": ",".join(subgroups or ())}
     display.findings(api.evaluate(table, out=out, preset=preset, **options))
 
 

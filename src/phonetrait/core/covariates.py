@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from phonetrait.core.errors import InputError
+from phonetrait.core.errors import InputError, listing, suggestion
 from phonetrait.core.names import select
 from phonetrait.core.people import loose_id
 from phonetrait.core.tables.numbers import NotANumberError, to_numbers, without_missing
@@ -33,6 +33,12 @@ STANDARD_COVARIATES = {
     "gender": "gender",
 }
 """What every study should be checked for, and how a sentence names each."""
+
+CATEGORIES = ("os", "wave", "gender", "site")
+"""Categories even when they are coded as numbers."""
+
+FEW_VALUES = 7
+"""Numbers with no more values than this may be codes, so controls and subgroups take each apart."""
 
 USUAL_CODES = (-9999, -999, -99, -98, -88, -77, -66, -9, 99, 999, 9999)
 
@@ -104,6 +110,11 @@ def _blanked(table: Table, column: str, missing: Collection[str]) -> Table:
     return replace(table, frame=text.to_frame())
 
 
+def to_categories(table: Table, column: str, missing: Collection[str]) -> pl.Series:
+    """Read a column of words, each in one spelling."""
+    return unified(without_missing(_blanked(table, column, missing).text(column)))
+
+
 def usual_names(columns: Iterable[str]) -> dict[str, str]:
     """Map the columns that are called as a covariate usually is to its name: Sex to gender."""
     by_spelling = {fold(column): column for column in columns}
@@ -112,6 +123,36 @@ def usual_names(columns: Iterable[str]) -> dict[str, str]:
         for name, spellings in _COVARIATES.items()
         for column in [by_spelling[s] for s in map(fold, spellings) if s in by_spelling][:1]
     }
+
+
+def find_covariate(name: str, known: Collection[str]) -> str | None:
+    """Return the covariate that a user means: Sex finds gender, as which it was read."""
+    by_spelling = {fold(own): own for own in known}
+    usual = usual_names([name]).get(name, name)
+    return name if name in known else by_spelling.get(fold(name)) or by_spelling.get(fold(usual))
+
+
+def covariate_named(name: str, known: Collection[str], setting: str) -> str:
+    """Return the same, or stop."""
+    if found := find_covariate(name, known):
+        return found
+    hint = suggestion(name, list(known)) or f" Covariates: {listing(known) or 'none'}."
+    raise InputError(f'{setting} is "{name}", which is not a covariate of this study.{hint}')
+
+
+def covariate_values(column: pl.Series, few_values: int = 0) -> pl.Series:
+    """Return a covariate as numbers, or as text if it is a category or has so few values."""
+    if column.dtype.is_temporal():
+        column = column.to_physical()
+    text = unified(column.cast(pl.String).str.strip_chars().replace(["", "NaN", "nan"], None))
+    numbers = text.cast(pl.Float64, strict=False)
+    # A few answers such as "prefer not to say" do not turn ages into categories.
+    if numbers.count() < 0.9 * text.count():
+        return text
+    is_category = usual_names([column.name]).get(column.name) in CATEGORIES
+    if is_category or numbers.drop_nulls().n_unique() <= few_values:
+        return text.str.strip_suffix(".0")
+    return numbers
 
 
 def read_covariates(
@@ -166,9 +207,9 @@ def read_covariate(
     try:
         return coded_numbers(table, column, codes, suspects, section)
     except NotANumberError:
-        text = without_missing(_blanked(table, column, codes).text(column))
+        text = to_categories(table, column, codes)
     # A few words among ages must not make a category of every year.
     words = text.filter(~text.str.contains(r"^-?\d+([.,]\d+)?$"))
     if is_age and len(words) <= text.count() / 5:
         return coded_numbers(table, column, [*codes, *words], suspects, section)
-    return unified(text)
+    return text

@@ -19,6 +19,9 @@ Indices: TypeAlias = NDArray[np.intp]
 CLASSES = ("communication", "apps", "music", "mobility", "phone")
 """The classes of behaviour in Stachl et al. A measure or dictionary may name any other."""
 
+PERSON = "person"
+"""The column of IDs. As `groups`, it lets people have several rows."""
+
 DAY_NIGHT = "day_night"
 """The sixth group of Stachl et al.: a flag on features of any class."""
 
@@ -55,7 +58,8 @@ class Traits:
     """Trait scores, with the evidence for their quality where items were scored."""
 
     scores: pl.DataFrame
-    """`person` (text), then one Float64 column a trait: domains, then facets."""
+    """`person` (text), then a column a trait: domains, then facets. Each is Float64, or text
+    with two labels."""
 
     items: pl.DataFrame | None = None
     """`person`, then the answer to each item as a number, not reversed."""
@@ -85,6 +89,8 @@ class Dataset:
     """Predictors and targets of the same people, row for row. Missing is NaN."""
 
     people: tuple[str, ...]
+    """The person of each row."""
+
     x: Floats
     dictionary: pl.DataFrame
     """One row for each column of `x`, as in `Features`."""
@@ -100,6 +106,34 @@ class Dataset:
 
     key: pl.DataFrame | None = None
     reliability: Mapping[str, float] = field(default_factory=dict)
+    labels: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """For each yes/no target, what 0 and 1 stand for."""
+
+    row_numbers: Indices | None = None
+    """Where people have several rows: each row's line in its file."""
+
+    @cached_property
+    def persons(self) -> Indices:
+        """Each row's person, as a number."""
+        return (pl.Series(self.people, dtype=pl.String).rle_id()).to_numpy().astype(np.intp)
+
+    @cached_property
+    def repeated(self) -> bool:
+        """Whether anyone has several rows, such as days or prompts. They stand together."""
+        return len(set(self.people)) < len(self.people)
+
+    @cached_property
+    def first_rows(self) -> list[int]:
+        """Each person's first row."""
+        return [int(row) for row in np.unique(self.persons, return_index=True)[1]]
+
+    @cached_property
+    def per_person(self) -> "Dataset":
+        """One row a person: the means of their rows, with the covariates of the first."""
+        if not self.repeated:
+            return self
+        x, y = (person_means(values, self.first_rows) for values in (self.x, self.y))
+        return replace(self.rows(self.first_rows), x=x, y=y, row_numbers=None)
 
     @cached_property
     def levels(self) -> pl.DataFrame:
@@ -116,4 +150,25 @@ class Dataset:
             y=self.y[rows],
             covariates=self.covariates[rows] if self.covariates.width else self.covariates,
             items=None if self.items is None else self.items[rows],
+            row_numbers=None if self.row_numbers is None else self.row_numbers[rows],
         )
+
+
+def cohorts_of(y: Floats, alone: NDArray[np.bool_] | None = None) -> list[Indices]:
+    """Put together the targets that the same rows have, but for those that are to be `alone`."""
+    cohorts: dict[bytes | int, list[int]] = {}
+    for target, scores in enumerate(y.T):
+        key = target if alone is not None and alone[target] else np.isnan(scores).tobytes()
+        cohorts.setdefault(key, []).append(target)
+    return [np.array(targets) for targets in cohorts.values()]
+
+
+def person_means(values: Floats, first_rows: Sequence[int] | Indices) -> Floats:
+    """Average the known values of each run of rows. Equal values stay exactly equal."""
+    known = np.isfinite(values)
+    counts = np.add.reduceat(known, first_rows, dtype=np.intp)
+    sums = np.add.reduceat(np.where(known, values, 0), first_rows)
+    low, high = (end.reduceat(values, first_rows) for end in (np.fmin, np.fmax))
+    means = np.where(low == high, low, sums / np.where(counts, counts, np.nan))
+    # Of scores that were centred on each person's mean, only rounding is left.
+    return np.where(np.abs(means) < 1e-12 * (high - low), 0, means)

@@ -1,19 +1,20 @@
 """Features and traits of the same people, side by side."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from itertools import compress
 
 import numpy as np
 import polars as pl
 
+from phonetrait.core.covariates import find_covariate
 from phonetrait.core.dataset import Dataset, Features, Floats, Traits
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.names import select
 from phonetrait.core.notes import Note, private_note, shareable_note
 from phonetrait.core.people import IdMatch, lookalikes, match_ids, natural_order
 from phonetrait.core.statistics import pairwise_pearson
+from phonetrait.core.yes_no import coded, labels_of
 
 COPY = 0.995
 """A correlation that no behaviour reaches with a questionnaire, but a rounded copy does."""
@@ -50,10 +51,18 @@ class Joined:
         unused = self.unused[list(rows)] if self.unused.width else self.unused
         return replace(self, dataset=self.dataset.rows(rows), unused=unused)
 
+    def per_person(self) -> "Joined":
+        """Keep one row a person: their means."""
+        if not self.dataset.repeated:
+            return self
+        means = self.dataset.per_person
+        correlations = _correlations(means.x, means.y)
+        return replace(self.rows(self.dataset.first_rows), dataset=means, correlations=correlations)
+
     def with_covariate(self, name: str | None) -> "Joined":
         """Make an unused column a covariate, unless there is one of that name."""
         known = self.dataset.covariates
-        if name is None or name in known or name not in self.unused:
+        if name is None or name not in self.unused or find_covariate(name, known.columns):
             return self
         covariates = pl.DataFrame([*known, self.unused[name]])
         return replace(self, dataset=replace(self.dataset, covariates=covariates))
@@ -66,6 +75,7 @@ def join(
     targets: Sequence[str] = (),
     covariates: pl.DataFrame | None = None,
     unused: pl.DataFrame | None = None,
+    row_numbers: Sequence[int] | None = None,
 ) -> Joined:
     """Pair each person's features with their scores; refuse a target among the predictors.
 
@@ -76,37 +86,58 @@ def join(
         targets: Names or glob patterns; all traits by default.
         covariates: `person` as in `features`, then what is known beside the questionnaire.
         unused: `person` as in `features`, then the other columns of their table.
+        row_numbers: The place of each row of `features` in its table, if people may have several.
+            The scores are then one row a person, or else those of the same rows.
     """
     scored = [name for name in traits.scores.columns if name != "person"]
     names = select(targets, scored, "target", "the trait scores") if targets else scored
-    logged = _people(features.values, "features")
-    match = match_ids(logged, _people(traits.scores, "trait scores"))
-    has_a_score = np.count_nonzero(~np.isnan(_matrix(traits.scores, names)), axis=1) > 0
-    answered = traits.scores["person"].filter(pl.Series(has_a_score)).to_list()
-    has_scores, paired = set(answered), set(match.mapping.values())
-    people = sorted((p for p in logged if match.mapping.get(p) in has_scores), key=natural_order)
+    ids = features.values["person"].to_list()
+    logged = list(dict.fromkeys(ids)) if row_numbers else _people(features.values, "features")
+    same_rows = bool(row_numbers) and traits.scores["person"].to_list() == ids
+    match = match_ids(logged, logged if same_rows else _people(traits.scores, "trait scores"))
+    labels = {name: pair for name in names if (pair := labels_of(traits.scores[name]))}
+    scores = traits.scores.with_columns(coded(traits.scores[n], pair) for n, pair in labels.items())
+    y = _matrix(scores, names, range(scores.height))
+    has_a_score = np.count_nonzero(~np.isnan(y), axis=1) > 0
+    answered = scores["person"].filter(pl.Series(has_a_score)).unique(maintain_order=True)
+    paired = set(match.mapping.values())
     only_scored = [person for person in answered if person not in paired]
-    unmatched = _unmatched(match, only_scored, anyone=bool(people))
-    x = _matrix(features.values, features.dictionary["feature"].to_list(), people)
-    answering, featureless = set(people), tuple[str, ...]()
+    places = range(len(ids)) if same_rows else _positions(scores, map(match.mapping.get, ids))
+    partner = {row: at for row, at in enumerate(places) if at is not None and has_a_score[at]}
+    order = {person: natural_order(person) for person in logged}
+    rows = sorted(partner, key=lambda row: order[ids[row]])
+    unmatched = _unmatched(match, only_scored, anyone=bool(rows))
+    x = _matrix(features.values, features.dictionary["feature"].to_list(), rows)
+    answering = dict.fromkeys(ids[row] for row in rows)
     # With no value for anyone, the models say what is wrong with the predictors.
-    has_a_value = np.count_nonzero(~np.isnan(x), axis=1) > 0
+    has_a_value = ~np.isnan(x).all(axis=1)
     if has_a_value.any() and not has_a_value.all():
-        featureless = tuple(compress(people, ~has_a_value))
-        people, x = list(compress(people, has_a_value)), x[has_a_value]
+        rows, x = np.array(rows)[has_a_value].tolist(), x[has_a_value]
+    people = [ids[row] for row in rows]
+    featureless = tuple(sorted(answering.keys() - people, key=natural_order))
     respondents = [match.mapping[person] for person in people]
-    known = [(covariates, people), (traits.covariates, respondents)]
+
+    def aligned(ours: pl.DataFrame | None, theirs: pl.DataFrame | None) -> pl.DataFrame:
+        own = (
+            None if ours is None else _rows(ours, rows if row_numbers else _positions(ours, people))
+        )
+        other = None if theirs is None else _rows(theirs, _positions(theirs, respondents))
+        return _covariates([own, other], names)
+
+    items = traits.items
     reliability = () if traits.reliability is None else traits.reliability["target", "alpha"].rows()
     dataset = Dataset(
         people=tuple(people),
         x=x,
         dictionary=features.dictionary,
-        y=_matrix(traits.scores, names, respondents),
+        y=y[[partner[row] for row in rows]],
         targets=tuple(names),
-        covariates=_covariates(known, names),
-        items=None if traits.items is None else _rows(traits.items, respondents),
+        covariates=aligned(covariates, traits.covariates),
+        items=None if items is None else _rows(items, _positions(items, respondents)),
         key=traits.key,
         reliability={name: alpha for name, alpha in reliability if alpha is not None},
+        labels=labels,
+        row_numbers=np.array(row_numbers)[rows] if row_numbers else None,
     )
     correlations = _correlations(dataset.x, dataset.y)
     _refuse_copies(dataset, scored, correlations)
@@ -125,7 +156,7 @@ def join(
         *(shareable_note("left_out", template, what=w, count=n) for w, n in left_out.items() if n),
         *unmatched,
     )
-    others = _covariates([(unused, people), (traits.unused, respondents)], names)
+    others = aligned(unused, traits.unused)
     return Joined(dataset, everyone, notes, featureless, correlations, others)
 
 
@@ -161,21 +192,19 @@ def _unmatched(match: IdMatch, only_scored: Sequence[str], *, anyone: bool) -> l
     raise InputError(" ".join(map(str, (problem, *notes, advice))))
 
 
-def _positions(frame: pl.DataFrame, people: Sequence[str]) -> list[int | None]:
+def _positions(frame: pl.DataFrame, people: Iterable[str | None]) -> list[int | None]:
     position = {person: row for row, person in enumerate(frame["person"])}
     return [position.get(person) for person in people]
 
 
-def _rows(frame: pl.DataFrame, people: Sequence[str]) -> pl.DataFrame:
-    rows = pl.Series(_positions(frame, people), dtype=pl.UInt32)
+def _rows(frame: pl.DataFrame, positions: Sequence[int | None]) -> pl.DataFrame:
+    rows = pl.Series(positions, dtype=pl.UInt32)
     return pl.DataFrame([column.gather(rows) for column in frame if column.name != "person"])
 
 
-def _matrix(
-    frame: pl.DataFrame, columns: Sequence[str], people: Sequence[str] | None = None
-) -> Floats:
+def _matrix(frame: pl.DataFrame, columns: Sequence[str], positions: Sequence[int]) -> Floats:
     """Copy a block of columns at a time, so that a wide table is never held three times."""
-    rows = np.arange(frame.height) if people is None else np.array(_positions(frame, people))
+    rows = np.array(positions, dtype=np.intp)
     matrix = np.empty((len(rows), len(columns)))
     for start in range(0, len(columns), _BLOCK):
         block = [frame.get_column(name).to_numpy() for name in columns[start : start + _BLOCK]]
@@ -183,13 +212,11 @@ def _matrix(
     return matrix
 
 
-def _covariates(
-    known: Sequence[tuple[pl.DataFrame | None, Sequence[str]]], targets: Sequence[str]
-) -> pl.DataFrame:
+def _covariates(known: Sequence[pl.DataFrame | None], targets: Sequence[str]) -> pl.DataFrame:
     """Gather covariates from each source; the first to name one gives it."""
     columns: dict[str, pl.Series] = {}
-    for frame, people in known:
-        for column in () if frame is None else _rows(frame, people):
+    for frame in known:
+        for column in () if frame is None else frame:
             if column.name not in targets and column.null_count() < len(column):
                 columns.setdefault(column.name, column)
     return pl.DataFrame(columns)

@@ -4,6 +4,7 @@ SciPy's special functions are imported on use, and scipy.stats never: it takes l
 than a study to score.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -80,6 +81,11 @@ def fisher_interval(r: float, n: float, quantile: float = UPPER_QUANTILE) -> tup
     with np.errstate(divide="ignore"):
         z, margin = np.arctanh(r), ndtri(quantile) / np.sqrt(max(n - 3, 1e-9))
     return float(np.tanh(z - margin)), float(np.tanh(z + margin))
+
+
+def auc_per_r(yes: Floats, ranks: Floats) -> float:
+    """Return k in AUC = 1/2 + k r, where r correlates 0/1 scores with their `centred_ranks`."""
+    return float(np.sqrt(np.mean(ranks**2) / yes.var()))
 
 
 def squared_error(observed: Floats, predicted: Floats) -> Floats:
@@ -163,9 +169,13 @@ class HeldOutTest:
     @property
     def p(self) -> Floats:
         """One-sided: r is above zero."""
+        return self.p_above(np.zeros(1))
+
+    def p_above(self, least: Floats) -> Floats:
+        """One-sided: r is above `least`."""
         from scipy.special import stdtr
 
-        return np.asarray(stdtr(self.freedom, -self.t))
+        return np.asarray(stdtr(self.freedom, _fisher_z(least) / self.error - self.t))
 
     def interval(self, tail: float = 1 - UPPER_QUANTILE) -> tuple[Floats, Floats]:
         """Return limits with `tail` beyond each. They exclude zero exactly when p < `tail`.
@@ -181,7 +191,12 @@ class HeldOutTest:
 
 
 def held_out_test(
-    observed: Floats, predicted: Floats, baseline: Floats, groups: Indices | None = None
+    observed: Floats,
+    predicted: Floats,
+    baseline: Floats,
+    groups: Indices | None = None,
+    *,
+    count_groups: bool = False,
 ) -> HeldOutTest:
     """Test whether held-out predictions go with the scores, for any learner and many columns.
 
@@ -189,12 +204,13 @@ def held_out_test(
     broadcast to it. r correlates the scores' and the predictions' distances from the training
     mean, and is 0 for a model that only predicts that mean. Its variance is the jackknife's over
     people or groups, at least that of normal data, and doubled: each of two people is predicted
-    from the other, so their agreement by chance is counted twice.
+    from the other, so their agreement by chance is counted twice. With few groups it compares
+    people within them, unless `count_groups` says that a group's rows are not independent.
     """
     scores, guesses = np.broadcast_arrays(observed - baseline, predicted - baseline)
     people, means = scores.shape[1], 1
     freedom, correction = people - 1.0, 1.0
-    if groups is not None and has_few_groups(groups):
+    if groups is not None and not count_groups and has_few_groups(groups):
         strata = _strata(groups)
         scores, guesses = _within(scores, strata), _within(guesses, strata)
         means, groups = int(strata.max()) + 1, None
@@ -204,7 +220,7 @@ def held_out_test(
     terms = np.stack([(a * b).mean(axis=0) for a, b in pairs], axis=1)
     if groups is not None:
         # The mean of the terms varies twice as much as usual, so it takes two degrees of freedom.
-        terms, freedom = _group_sums(terms, groups), _effective_groups(groups) - 2
+        terms, freedom = group_sums(terms, groups), max(_effective_groups(groups) - 2, 1)
         correction = (freedom + 1) / freedom
     # Rounding leaves a constant a hair away from its mean, and those hairs can correlate.
     least = 1e-28 * people * np.square(baseline).max(axis=(0, 1))
@@ -213,6 +229,22 @@ def held_out_test(
     jackknife = (len(terms) - 1) * without.var(axis=0) * correction
     variance = 2 * np.maximum(jackknife, 1 / max(people - means - 2, 1))
     return HeldOutTest(_cosine(total, least), np.sqrt(variance), freedom)
+
+
+def difference_p(tests: Sequence[HeldOutTest]) -> Floats:
+    """Test whether r differs between sets of people, by Welch's test of the Fisher z's.
+
+    The variances are not doubled. What two people's chance agreement adds to r, it adds to both
+    their sets alike, and so it drops out of a difference.
+    """
+    from scipy.special import fdtrc
+
+    z, count = np.array([_fisher_z(test.r) for test in tests]), len(tests)
+    weights = np.array([2 / test.error**2 for test in tests])
+    shares, freedom = weights / weights.sum(axis=0), np.array([[test.freedom] for test in tests])
+    spread = (weights * (z - (shares * z).sum(axis=0)) ** 2).sum(axis=0) / (count - 1)
+    doubt = ((1 - shares) ** 2 / freedom).sum(axis=0) / (count**2 - 1)
+    return np.asarray(fdtrc(count - 1, 1 / (3 * doubt), spread / (1 + 2 * (count - 2) * doubt)))
 
 
 def has_few_groups(groups: Indices) -> bool:
@@ -231,15 +263,20 @@ def _strata(groups: Indices) -> Indices:
     return np.unique(np.where(sizes[own] > 1, own, -1), return_inverse=True)[1]
 
 
-def _group_sums(values: Floats, groups: Indices) -> Floats:
+def group_sums(values: Floats, groups: Indices) -> Floats:
+    """Add up the rows of each group, in the order of the groups' numbers."""
     order = np.argsort(groups, kind="stable")
     return np.add.reduceat(values[order], np.unique(groups[order], return_index=True)[1])
 
 
+def group_means(values: Floats, groups: Indices) -> Floats:
+    """Average the rows of each group; the groups are numbered from 0, without a gap."""
+    return np.asarray((group_sums(values, groups).T / np.bincount(groups)).T)
+
+
 def _within(values: Floats, strata: Indices) -> Floats:
     by_person = values.swapaxes(0, 1)
-    means = _group_sums(by_person, strata) / np.bincount(strata)[:, None, None]
-    return np.asarray((by_person - means[strata]).swapaxes(0, 1))
+    return np.asarray((by_person - group_means(by_person, strata)[strata]).swapaxes(0, 1))
 
 
 def _cosine(sums: Floats, least: Floats) -> Floats:

@@ -344,7 +344,7 @@ class LogSettings(SourceSettings):
 class InclusionSettings(Settings):
     """Who has enough data to be analysed."""
 
-    offered = ("min_days", "require")
+    offered = ("min_days", "require", "only")
     presets: ClassVar[Presets] = {
         "stachl2020": {"min_days": 15, "require": ("apps",), "only_recorded": True},
         "monsted2018": {
@@ -366,6 +366,10 @@ class InclusionSettings(Settings):
 
     require: Names = ()
     """Streams that must have been logged for a person."""
+
+    only: Names = ()
+    """Analyse only this subgroup, such as "gender=female" or "age=18..30". Several conditions on
+    one covariate are alternatives."""
 
     only_recorded: bool = False
     """Skip a rule about a stream, or about friends, that the study has for nobody."""

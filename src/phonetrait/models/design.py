@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from phonetrait.core.dataset import Dataset, Floats, Indices
-from phonetrait.core.errors import InputError, TooFewPeopleError, listing, suggestion
+from phonetrait.core.covariates import covariate_named
+from phonetrait.core.dataset import PERSON, Dataset, Floats, Indices, cohorts_of
+from phonetrait.core.errors import InputError, TooFewPeopleError, listing
 from phonetrait.core.notes import Note, shareable_note
 from phonetrait.core.seeds import seed_for
+from phonetrait.core.yes_no import is_yes_no
 from phonetrait.models.folds import Fold, Resampler
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import ModelSettings
@@ -23,6 +25,7 @@ from phonetrait.models.training import (
 
 MIN_PEOPLE = 20
 MIN_TRAINING = 10
+MIN_WITH_EACH_ANSWER = 10
 MAX_PEOPLE = 200_000
 MAX_SMALLER_SIDE = 25_000
 """Ridge decomposes a square matrix with a side of people or features, whichever are fewer."""
@@ -57,7 +60,7 @@ class Design:
     """A checked dataset with its splits. Pass it to tasks as the shared value.
 
     Targets that different people lack get their own splits, so a target's folds are those of
-    the table without the people who lack it.
+    the table without the people who lack it. So does each yes/no target: its folds are stratified.
     """
 
     def __init__(self, dataset: Dataset, settings: ModelSettings, *, seed: int) -> None:
@@ -65,15 +68,16 @@ class Design:
         self.settings, self.seed = settings, seed
         self.y = np.where(np.isfinite(dataset.y), dataset.y, np.nan)
         self.targets = dataset.targets
-        _check_targets(self.y, self.targets, settings.folds)
+        self.persons, self.repeated = dataset.persons, dataset.repeated
+        self.yes_no = is_yes_no(self.y)
+        self._check_people()
+        _check_scores(self.y, self.targets)
+        self._check_answers()
         self.features = SortedFeatures(dataset.x)
         self._classes = _classes_of(dataset.dictionary)
         self.blocks, self.block_names = label_blocks(self._classes)
         self.groups = label_groups(dataset, settings.groups)
-        cohorts: dict[bytes, list[int]] = {}
-        for target, scores in enumerate(self.y.T):
-            cohorts.setdefault(np.isnan(scores).tobytes(), []).append(target)
-        self.cohorts = [np.array(targets) for targets in cohorts.values()]
+        self.cohorts = cohorts_of(self.y, alone=self.yes_no)
         self.usable = np.zeros(len(self.blocks), dtype=np.bool_)
         """The features that pass the filters on all people; for reporting, never for fitting."""
         self.splits = [split for targets in self.cohorts for split in self._split(targets)]
@@ -81,6 +85,10 @@ class Design:
     def people_with(self, target: int) -> Indices:
         """Return the rows that have a score on one target."""
         return np.flatnonzero(~np.isnan(self.y[:, target]))
+
+    def count(self, rows: Indices) -> int:
+        """Count the people whose rows these are."""
+        return len(np.unique(self.persons[rows])) if self.repeated else len(rows)
 
     def resampler(self, target: int) -> Resampler:
         """Return the people who have a score on one target, with their groups."""
@@ -99,6 +107,7 @@ class Design:
             seed=seed_for(self.seed, "training", *identity),
             classes=self._classes,
             groups=self.groups,
+            repeated=self.repeated,
         )
 
     def seeds(self, targets: Indices, *identity: str | int) -> tuple[int, ...]:
@@ -127,9 +136,39 @@ class Design:
                 "max_missing and near_zero_variance under [models.preparation]."
             )
         self.usable[usable] = True
-        folds = people.folds(settings.folds, settings.repeats, seed=self.seed)
+        strata = (
+            self.y[people.rows, targets[0]].astype(np.intp) if self.yes_no[targets[0]] else None
+        )
+        folds = people.folds(settings.folds, settings.repeats, seed=self.seed, strata=strata)
         check_training(folds, settings.groups, names)
         return [CohortFold(targets, f.repeat, f.number, f.train, f.test) for f in folds]
+
+    def _check_people(self) -> None:
+        counts = {name: self.count(self.people_with(t)) for t, name in enumerate(self.targets)}
+        if few := [f"{name} has {n}" for name, n in counts.items() if n < MIN_PEOPLE]:
+            raise TooFewPeopleError(
+                f"Too few people: cross-validation needs at least {MIN_PEOPLE} with both features "
+                f"and a score, but {listing(few)}. Add people, or leave such targets out."
+            )
+        if (fewest := min(counts.values())) < (folds := self.settings.folds):
+            raise InputError(
+                f"{folds} folds need at least {folds} people, but there are {fewest}. "
+                "Use fewer folds."
+            )
+        if self.repeated and self.settings.test != "auto":
+            raise InputError(
+                f'test is "{self.settings.test}", which takes a person\'s rows for independent. '
+                "Use the default test, which counts people."
+            )
+
+    def _check_answers(self) -> None:
+        for target in np.flatnonzero(self.yes_no):
+            sides = (np.flatnonzero(self.y[:, target] == answer) for answer in (0, 1))
+            if min(map(self.count, sides)) < MIN_WITH_EACH_ANSWER:
+                raise TooFewPeopleError(
+                    f"Too few people: {self.targets[target]} has two values, and each needs at "
+                    f"least {MIN_WITH_EACH_ANSWER} people. Add people, or leave this target out."
+                )
 
 
 def _check_size(dataset: Dataset) -> None:
@@ -145,18 +184,7 @@ def _check_size(dataset: Dataset) -> None:
         )
 
 
-def _check_targets(y: Floats, targets: tuple[str, ...], folds: int) -> None:
-    counts = dict(zip(targets, (~np.isnan(y)).sum(axis=0).tolist(), strict=True))
-    if few := [f"{name} has {n}" for name, n in counts.items() if n < MIN_PEOPLE]:
-        raise TooFewPeopleError(
-            f"Too few people: cross-validation needs at least {MIN_PEOPLE} with both features and "
-            f"a score, but {listing(few)}. Add people, or leave such targets out."
-        )
-    if min(counts.values()) < folds:
-        raise InputError(
-            f"{folds} folds need at least {folds} people, but there are {min(counts.values())}. "
-            "Use fewer folds."
-        )
+def _check_scores(y: Floats, targets: tuple[str, ...]) -> None:
     low, high = np.nanmin(y, axis=0), np.nanmax(y, axis=0)
     size = np.maximum(-low, high)
     if constant := [targets[t] for t in np.flatnonzero(high - low <= 1e-12 * size)]:
@@ -198,14 +226,12 @@ def check_training(folds: Sequence[Fold], groups: str | None, purpose: str) -> N
 
 
 def label_groups(dataset: Dataset, name: str | None) -> Indices | None:
-    """Number each person's group by the covariate of this name."""
-    if name is None:
+    """Number each row's group: by the covariate of this name, or else by its person."""
+    if dataset.repeated:
+        return dataset.persons
+    if name is None or name.lower() == PERSON:
         return None
-    known = dataset.covariates.columns
-    if name not in known:
-        hint = suggestion(name, known) or f" Covariates: {listing(known) or 'none'}."
-        raise InputError(f'groups is "{name}", which is not a covariate of this study.{hint}')
-    column = dataset.covariates[name]
+    column = dataset.covariates[covariate_named(name, dataset.covariates.columns, "groups")]
     if column.dtype.is_float():
         column = column.fill_nan(None)
     labels = column.cast(pl.String).str.strip_chars().str.to_lowercase().replace("", None)

@@ -1,6 +1,6 @@
 """Cross-validate a study's models on all its targets, and predict new people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,12 @@ from phonetrait.core.statistics import has_few_groups
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import CohortFold, Design, groups_note
 from phonetrait.models.fitting import predict_with
+from phonetrait.models.held_out import HeldOut
 from phonetrait.models.performance import SMALL_FOLD, fold_scores, summarise
 from phonetrait.models.permutation import permutation_p, shuffles_needed
 from phonetrait.models.results import Evaluation
 from phonetrait.models.settings import BASELINE, ModelSettings
+from phonetrait.models.within_between import within_between
 
 
 def evaluate(
@@ -32,17 +34,19 @@ def evaluate(
     predictions = _named(scored["predictions"].sort("target", "model", "repeat", "person"), design)
     permuted = settings.models if settings.test == "permutation" else ()
     permutation = {model: permutation_p(design, model, runner) for model in permuted}
-    performance, comparisons = summarise(
-        design, folds, predictions, permutation, dataset.reliability
-    )
+    held_out = list(HeldOut.each(design, predictions))
+    performance, comparisons = summarise(design, folds, held_out, permutation, dataset.reliability)
     people = pl.Series(dataset.people, dtype=pl.String).gather(predictions["person"])
+    if dataset.row_numbers is not None:
+        predictions = predictions.with_columns(line=dataset.row_numbers[predictions["person"]])
     return Evaluation(
         performance=performance,
         folds=folds.fill_nan(None),
         predictions=predictions.with_columns(person=people),
+        within_between=within_between(design, held_out) if design.repeated else pl.DataFrame(),
         comparisons=comparisons,
         protocol=_protocol(design),
-        notes=tuple(_notes(design, performance)),
+        notes=(*_notes(design, performance), *_label_notes(dataset)),
     )
 
 
@@ -52,7 +56,7 @@ def fit_predict(
     """Fit one model on all people, and return a prediction for each new row and target."""
     if x_new.ndim != 2 or x_new.shape[1] != dataset.x.shape[1]:
         raise InputError(f"New people need the study's {dataset.x.shape[1]:,} predictors.")
-    (model,) = ModelSettings.parse({"models": [model]}).models
+    (model,) = ModelSettings.parse({"models": [model], "own": settings.own}).models
     design = Design(dataset, settings, seed=seed)
     predicted = np.empty((len(x_new), len(dataset.targets)))
     for targets in design.cohorts:
@@ -79,19 +83,30 @@ def _score(design: Design, split: CohortFold) -> Tables:
         "repeat": np.full(targets * len(models), split.repeat, dtype=np.int16),
         "fold": np.full(targets * len(models), split.fold, dtype=np.int16),
     }
-    sizes = {"n_train": len(split.train), "n_test": people, "features": len(prepared.train.columns)}
-    predictions = {
-        "person": np.tile(split.test, targets * (len(models) - 1)).astype(np.uint32),
-        **{name: key[:-targets].repeat(people) for name, key in keys.items()},
-        "observed": observed[:, :-targets].T.ravel(),
-        "predicted": predicted[:, :-targets].T.ravel(),
-        "baseline": np.tile(baseline, len(models) - 1).T.ravel(),
-    }
+    sizes = {"n_train": design.count(split.train), "n_test": design.count(split.test)}
+    sizes |= {"features": len(prepared.train.columns), "rows": people}
     counts = {name: np.full(len(keys["fold"]), size) for name, size in sizes.items()}
     return {
         "folds": pl.DataFrame({**keys, **counts, **fold_scores(observed, predicted)}),
-        "predictions": pl.DataFrame(predictions),
+        "predictions": prediction_rows(split, prepared.y_test, models[:-1], baseline=baseline),
     }
+
+
+def prediction_rows(
+    split: CohortFold, observed: Floats, predicted: Sequence[Floats], **beside: Floats
+) -> pl.DataFrame:
+    """Lay out each model's predictions of one split. `beside` broadcast to `observed`."""
+    shape = len(predicted), *observed.shape
+    model, row, target = np.indices(shape).reshape(3, -1)
+    keys = {
+        "person": split.test[row].astype(np.uint32),
+        "target": split.targets[target].astype(np.uint32),
+        "model": model.astype(np.uint8),
+        "repeat": np.full(len(row), split.repeat, np.int16),
+        "fold": np.full(len(row), split.fold, np.int16),
+    }
+    values = {"observed": observed, "predicted": np.array(predicted), **beside}
+    return pl.DataFrame(keys | {n: np.broadcast_to(v, shape).ravel() for n, v in values.items()})
 
 
 def _named(table: pl.DataFrame, design: Design) -> pl.DataFrame:
@@ -114,6 +129,15 @@ def _protocol(design: Design) -> pl.DataFrame:
     )
 
 
+def _label_notes(dataset: Dataset) -> Iterator[Note]:
+    template = (
+        "{target} has two values. The models give the probability that it is “{yes}” and not "
+        "“{no}”, and “higher” means more often “{yes}”."
+    )
+    for target, (no, yes) in dataset.labels.items():
+        yield shareable_note("yes_no", template, target=target, no=no, yes=yes)
+
+
 def _notes(design: Design, performance: pl.DataFrame) -> Iterator[Note]:
     settings = design.settings
     if unusable := int((~design.usable).sum()):
@@ -122,11 +146,19 @@ def _notes(design: Design, performance: pl.DataFrame) -> Iterator[Note]:
             "redundant. Each fold drops such features by its own training rows."
         )
         yield shareable_note("unusable", template, count=unusable, total=len(design.usable))
-    fewer = performance.filter(pl.col("n") < len(design.y), model=BASELINE).select("target", "n")
+    everyone = design.count(np.arange(len(design.y)))
+    fewer = performance.filter(pl.col("n") < everyone, model=BASELINE).select("target", "n")
     if counts := [f"{target} (n = {n})" for target, n in fewer.iter_rows()]:
         template = "People without a score are left out for that trait only: {targets}."
         yield shareable_note("fewer_people", template, targets=counts)
-    if design.groups is not None:
+    if design.repeated:
+        template = (
+            "The {rows:,} rows are those of {people:,} people. Each person is on one side of every "
+            "split, and the tests count people. Behaviours, checks and descriptive statistics "
+            "use each person's means, so they say nothing of changes within a person."
+        )
+        yield shareable_note("repeated_rows", template, rows=len(design.y), people=everyone)
+    elif design.groups is not None:
         yield groups_note(design.groups, settings.groups)
         if within := [
             name
@@ -135,7 +167,8 @@ def _notes(design: Design, performance: pl.DataFrame) -> Iterator[Note]:
         ]:
             template = (
                 "The groups by {name} are too few or too unequal to be the units of a test, so "
-                "the held-out r compares people within a group, and holds for these groups only: "
+                "the held-out r and any AUC compare people within a group, and hold for these "
+                "groups only: "
                 "{targets}."
             )
             yield shareable_note("within_groups", template, name=settings.groups, targets=within)
@@ -147,7 +180,8 @@ def _notes(design: Design, performance: pl.DataFrame) -> Iterator[Note]:
         )
         yield shareable_note("small_folds", template, people=SMALL_FOLD)
     if (performance["folds"] < settings.folds * settings.repeats).any():
-        unit = "person" if design.groups is None else f"group of {settings.groups}"
+        by_person = design.groups is None or design.repeated
+        unit = "person" if by_person else f"group of {settings.groups}"
         template = "Each {unit} was left out once; repeats would only copy the same folds."
         yield shareable_note("left_out_once", template, unit=unit)
     constant = performance.filter(pl.col("model") != BASELINE, pl.col("constant_folds") > 0)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from phonetrait.core.dataset import Floats
+from phonetrait.core.yes_no import as_probability
 from phonetrait.models.learners.blend import Blend, blend_of
 from phonetrait.models.learners.forest.learner import Forest
 from phonetrait.models.learners.net import Net
+from phonetrait.models.learners.own import Own
 from phonetrait.models.learners.protocol import Learner
 from phonetrait.models.learners.ridge import Ridge
 from phonetrait.models.settings import ModelSettings
@@ -17,6 +19,8 @@ from phonetrait.models.training import PreparedRows, TrainingSet
 
 def learner_for(model: str, settings: ModelSettings) -> Learner:
     """Return the learner of that name, with its options."""
+    if own := [own for own in settings.own if own.name == model]:
+        return Own(own[0])
     forest = Forest(settings.forest)
     learners: dict[str, Learner] = {
         "ridge": Ridge(),
@@ -53,7 +57,7 @@ def predict_with(
         if name == "blend":
             ridge, forest = (_Predicted(predicted[part]) for part in parts)
             predicted[name] = blend_of(train, y, ridge, forest).predict(rows)
-        elif name == "forest":
+        elif name not in ("ridge", "net"):
             # One at a time: a forest on 20,000 people takes 200 MB.
             predicted[name] = np.hstack(
                 [
@@ -63,4 +67,4 @@ def predict_with(
             )
         else:
             predicted[name] = learner.fit(train, y, seeds).predict(rows)
-    return [predicted[name] for name in models]
+    return [as_probability(predicted[name], y) for name in models]

@@ -90,7 +90,7 @@ def make_folds(
     groups: Indices | None = None,
     strata: Indices | None = None,
 ) -> list[Fold]:
-    """Split `rows` rows, keeping `groups` whole or else spreading `strata` evenly.
+    """Split `rows` rows, keeping `groups` whole and spreading `strata` evenly.
 
     With no more rows or groups than folds, each is left out once. There is then only one way to
     split, so there is one repeat: copies of it would pass for new evidence.
@@ -103,6 +103,9 @@ def make_folds(
     for repeat in range(1, repeats + 1):
         order = rng_for(seed, "folds", repeat).permutation(len(sizes))
         if groups is not None:
+            if strata is not None:
+                usual = np.round(np.bincount(units, strata) / sizes)
+                order = order[np.argsort(usual[order], kind="stable")]
             side = _fill_smallest(order, sizes, folds)[units]
         else:
             side = _deal(order, strata, folds)

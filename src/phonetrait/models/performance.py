@@ -1,6 +1,6 @@
 """From held-out predictions and scores to the tables of performance and of comparisons."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -15,7 +15,6 @@ from phonetrait.core.statistics import (
     TTest,
     centred_ranks,
     corrected_t,
-    held_out_test,
     holm,
     holm_tail,
     is_constant,
@@ -24,6 +23,7 @@ from phonetrait.core.statistics import (
     squared_error,
 )
 from phonetrait.models.design import Design
+from phonetrait.models.held_out import HeldOut
 from phonetrait.models.settings import BASELINE, HELD_OUT_R, ModelSettings
 
 SMALL_FOLD = 20
@@ -38,7 +38,7 @@ _FIRST = (
     *("target", "model", "n", "r_median", "r_sd", "r2_mean", "r2_median"),
     *("p", "p_holm", "significant", "test", "primary", "lead"),
 )
-_LAST = ("r", "confidence")
+_LAST = ("r", "confidence", "rows", "auc", "auc_low", "auc_high")
 
 
 def fold_scores(observed: Floats, predicted: Floats) -> dict[str, NDArray[Any]]:
@@ -59,6 +59,7 @@ class _Target:
 
     name: str
     people: int
+    rows: int
     units: int
     scores: Mapping[str, Mapping[str, Floats]]
 
@@ -85,24 +86,10 @@ class _Target:
         return self.test(self.scores[model]["r2"] - self.scores[other]["r2"])
 
 
-def held_out_tests(design: Design, predictions: pl.DataFrame) -> Iterator[HeldOutTest]:
-    """Test each model of each target; rows are sorted by target, model, repeat and person."""
-    start = 0
-    for target, length in enumerate(predictions["target"].rle().struct["len"]):
-        people, own = design.resampler(target), predictions.slice(start, length)
-        shape = len(design.settings.models), -1, len(people.rows)
-        observed, predicted, baseline = (
-            np.moveaxis(own[name].to_numpy().reshape(shape), 0, -1)
-            for name in ("observed", "predicted", "baseline")
-        )
-        start += length
-        yield held_out_test(observed, predicted, baseline, people.own_groups)
-
-
 def summarise(
     design: Design,
     folds: pl.DataFrame,
-    predictions: pl.DataFrame,
+    held_out: Sequence[HeldOut],
     permutation: Mapping[str, Floats],
     reliability: Mapping[str, float],
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -112,20 +99,21 @@ def summarise(
     """
     settings, is_auto = design.settings, design.settings.test == "auto"
     parts = folds.partition_by("target", "model", as_dict=True, include_key=False)
-    held_out = list(held_out_tests(design, predictions))
-    tail = _holm_tail(held_out, settings)
+    tail = _holm_tail([own.test for own in held_out], settings)
     rows, pairs = [], []
     for index, name in enumerate(design.targets):
         scores = {
             model: {column.name: column.to_numpy() for column in parts[name, model]}
             for model in (*settings.models, BASELINE)
         }
-        target = _Target(name, len(design.people_with(index)), design.units(index), scores)
+        own, people = held_out[index], design.count(design.people_with(index))
+        target = _Target(name, people, len(design.people_with(index)), design.units(index), scores)
         for column, model in enumerate(settings.models):
-            row = _describe(target, model, reliability.get(name)) | {"r": held_out[index].r[column]}
+            row = _describe(target, model, reliability.get(name)) | {"r": own.test.r[column]}
             p = float(permutation[model][index]) if model in permutation else None
             row |= _tests(target, model, p)
-            rows.append(row | _held_out(held_out[index], column, tail) if is_auto else row)
+            row |= _held_out(own.test, column, tail) if is_auto else {}
+            rows.append(row | (own.auc(column, tail) if is_auto else own.auc(column)))
         rows.append(_describe(target, BASELINE, reliability.get(name)))
         pairs += [_contrast(target, *pair) for pair in combinations(settings.models, 2)]
     comparisons = pl.DataFrame(pairs, schema=_COMPARISONS)
@@ -137,7 +125,7 @@ def summarise(
 
 
 def _describe(target: _Target, model: str, reliability: float | None) -> dict[str, object]:
-    scores, sizes = target.scores[model], target.sizes
+    scores, sizes = target.scores[model], target.scores[model]["rows"]
     r, skill = target.test(scores["r"]), target.test(target.skill(model))
     r_median = _of_defined(np.median, scores["r"])
     return {
@@ -164,6 +152,7 @@ def _describe(target: _Target, model: str, reliability: float | None) -> dict[st
         "constant_folds": int(scores["constant"].sum()),
         "lead": "skill" if target.small else "r",
         "confidence": np.nan,
+        "rows": target.rows,
     }
 
 
@@ -203,7 +192,7 @@ def _decide(table: pl.DataFrame, design: Design) -> pl.DataFrame:
     table = table.with_columns(
         significant=pl.when(pl.col("primary") | (pl.col("model") == BASELINE)).then(beats)
     )
-    return table.select(*_FIRST, pl.exclude(*_FIRST, *_LAST), *_LAST)
+    return table.select(*_FIRST, pl.exclude(*_FIRST, *_LAST), *(c for c in _LAST if c in table))
 
 
 def _contrast(target: _Target, model: str, other: str) -> dict[str, object]:

@@ -13,5 +13,6 @@ class Evaluation(Result):
     # Sums over folds, with the seed, can be solved for each person's score.
     folds: pl.DataFrame = shareable(only_as="fold_quantiles", coarsen=fold_quantiles)
     predictions: pl.DataFrame = table()
+    within_between: pl.DataFrame = shareable(people="n")
     comparisons: pl.DataFrame = shareable()
     protocol: pl.DataFrame = shareable()

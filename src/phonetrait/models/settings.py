@@ -1,11 +1,14 @@
 """Options of the prediction study: models, folds, preparation and tests."""
 
-from typing import Annotated, ClassVar, Literal, Self
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from phonetrait.core.errors import listing, suggestion
-from phonetrait.core.settings import ALPHA, Names, Presets, Settings
+from phonetrait.core.settings import ALPHA, Names, Presets, Settings, split_names
+from phonetrait.models.own_model import OwnModel, own_model
 
 MODELS = ("ridge", "forest", "net", "blend")
 BASELINE = "baseline"
@@ -13,15 +16,20 @@ HELD_OUT_R = "held_out_r"
 """The name in results of the test that `auto` stands for."""
 
 
-def _known_model(name: str) -> str:
-    if name.lower() not in MODELS:
-        hint = suggestion(name, MODELS)
-        raise ValueError(f'"{name}" is not a model; expected {listing(MODELS, last="or")}.{hint}')
-    return name.lower()
+def _spelled(name: str) -> str:
+    return name.lower() if name.lower() in MODELS else name
 
 
-def _known_models(names: tuple[str, ...]) -> tuple[str, ...]:
-    chosen = [_known_model(name) for name in names if name.lower() != BASELINE]
+def _name_of(model: object) -> str:
+    """Name an estimator, or an import path, after its class."""
+    if isinstance(model, str) and not re.fullmatch(r"[\w.]+[.:]\w+", model):
+        return model
+    name = re.split("[.:]", model)[-1] if isinstance(model, str) else type(model).__name__
+    return f"own {name}" if name.lower() in MODELS else name
+
+
+def _distinct_models(names: tuple[str, ...]) -> tuple[str, ...]:
+    chosen = [_spelled(name) for name in names if name.lower() != BASELINE]
     if not chosen:
         raise ValueError(f"name at least one of {listing(MODELS)}; the baseline always runs.")
     return tuple(dict.fromkeys(chosen))
@@ -100,10 +108,11 @@ class ModelSettings(Settings):
         }
     }
 
-    models: Annotated[Names, AfterValidator(_known_models)] = ("ridge",)
-    """Any of ridge, forest, net and blend. The training-mean baseline always runs."""
+    models: Annotated[Names, AfterValidator(_distinct_models)] = ("ridge",)
+    """Any of ridge, forest, net and blend, the name of one of your own, or the import path of a
+    scikit-learn regressor. The training-mean baseline always runs."""
 
-    primary: Annotated[str, AfterValidator(_known_model)] | None = None
+    primary: Annotated[str, AfterValidator(_spelled)] | None = None
     """The one model whose tests count, named in advance. Without it, Holm's adjustment runs over
     all models and targets."""
 
@@ -114,7 +123,8 @@ class ModelSettings(Settings):
     """Times that the cross-validation is repeated with new folds."""
 
     groups: str | None = None
-    """A column, such as household or site, whose groups no fold, subsample or shuffle splits."""
+    """A column, such as household or site, whose groups no fold, subsample or shuffle splits. With
+    person, a table may have several rows of each, such as days or prompts."""
 
     test: Literal["auto", "corrected_t", "permutation"] = "auto"
     """The test behind each verdict. auto tests the held-out r of any model, and gives the interval
@@ -135,6 +145,28 @@ class ModelSettings(Settings):
     net: NetSettings = NetSettings()
     """The elastic net."""
 
+    own: tuple[OwnModel, ...] = Field(default=(), max_length=50)
+    """Models of your own, each under [models.own.NAME]. Name those to run in `models`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_own(cls, values: Any) -> Any:
+        """Turn the estimators and import paths among `models` into own models."""
+        if not isinstance(values, Mapping):
+            return values
+        own, models = values.get("own", ()), split_names(values.get("models"))
+        own = [own_model(*pair) for pair in own.items()] if isinstance(own, Mapping) else own
+        if hasattr(models, "get_params"):
+            models = [models]
+        if isinstance(models, list | tuple):
+            pairs = [(_name_of(model), model) for model in models]
+        elif isinstance(models, Mapping):
+            pairs = list(models.items())
+        else:
+            return {**values, "own": own} if own else values
+        own = [*own, *(own_model(name, model) for name, model in pairs if model != name)]
+        return {**values, "models": [name for name, _ in pairs], **({"own": own} if own else {})}
+
     @property
     def counted(self) -> tuple[str, ...]:
         """The models that get a verdict, and that Holm's adjustment covers."""
@@ -142,6 +174,16 @@ class ModelSettings(Settings):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
+        own = [model.name for model in self.own]
+        for name in own:
+            if name.lower() in (*MODELS, BASELINE) or own.count(name) > 1:
+                raise ValueError(f'"{name}" already names a model. Give yours another name.')
+            if name not in self.models and "models" not in self.model_fields_set:
+                raise ValueError(f'add "{name}" to models, such as models = ["ridge", "{name}"].')
+        for name in (*self.models, *filter(None, [self.primary])):
+            if name not in (known := (*MODELS, *own)):
+                expected = f"{listing(known, last='or')}.{suggestion(name, known)}"
+                raise ValueError(f'"{name}" is not a model; expected {expected}')
         if self.primary is not None and self.primary not in self.models:
             raise ValueError(
                 f'primary is "{self.primary}", but models has only {listing(self.models)}. '

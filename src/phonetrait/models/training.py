@@ -81,6 +81,9 @@ class TrainingSet:
     block_names: Sequence[BlockName]
     groups: Indices | None
     seed: int
+    repeated: bool = False
+    """Whether the groups are people, whose rows are far from independent."""
+
     _block_grams: dict[int, Floats] = field(default_factory=dict)
     _made: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -141,6 +144,7 @@ def training_set(
     seed: int,
     classes: Sequence[BlockName] | None = None,
     groups: Indices | None = None,
+    repeated: bool = False,
 ) -> TrainingSet:
     """Learn the preparation from `rows`. `classes` labels all columns, and `groups` all rows."""
     preparation = Preparation(features, rows, settings)
@@ -154,7 +158,7 @@ def training_set(
         ]
     blocks, names = label_blocks(classes or [("", False)] * len(features.values))
     own_groups = None if groups is None else groups[rows]
-    return TrainingSet(prepared, columns, blocks, names, own_groups, seed)
+    return TrainingSet(prepared, columns, blocks, names, own_groups, seed, repeated)
 
 
 def label_blocks(classes: Sequence[BlockName]) -> tuple[Indices, list[BlockName]]:

@@ -21,6 +21,7 @@ from phonetrait.study.stages.own_code import OwnMeasures, features_recipe
 from phonetrait.study.steps import ANALYSES, DATASET, DESCRIPTIVES, FEATURES, MODELS, REPORT
 from phonetrait.study.store.folder import STORE, Folder, existing_folder
 
+PERIOD_FEATURES = "period_features.csv"
 _READ_WITH_ANY_LOGS = ("people", "timezones")
 
 
@@ -115,8 +116,8 @@ class Project:
 
 
 def origin_of(source: object) -> Folder | None:
-    """Return the results folder whose features.csv this is."""
-    if isinstance(source, Path) and source.name == "features.csv":
+    """Return the results folder whose features, of people or of periods, this file holds."""
+    if isinstance(source, Path) and source.name in ("features.csv", PERIOD_FEATURES):
         return existing_folder(source.parent) if (source.parent / STORE).is_dir() else None
     return None
 

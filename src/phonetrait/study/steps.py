@@ -5,13 +5,15 @@ files in a results folder and what the report may see all follow from these decl
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from phonetrait.analyses.behaviours.results import Behaviours
 from phonetrait.analyses.behaviours.settings import BehaviourSettings
 from phonetrait.analyses.checks.results import Checks
 from phonetrait.analyses.checks.settings import CheckSettings
+from phonetrait.analyses.controls.results import Controls
+from phonetrait.analyses.controls.settings import ControlSettings
 from phonetrait.analyses.descriptives.results import Descriptives
 from phonetrait.analyses.explain.results import Explanation
 from phonetrait.analyses.explain.settings import ExplainSettings
@@ -21,6 +23,8 @@ from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.analyses.projections.results import Projections
 from phonetrait.analyses.projections.settings import ProjectionSettings
 from phonetrait.analyses.screening.settings import ScreeningSettings
+from phonetrait.analyses.subgroups.results import Subgroups
+from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.analyses.tertiles.results import Classification
 from phonetrait.analyses.tertiles.settings import TertileSettings
 from phonetrait.core.results import Result
@@ -75,6 +79,8 @@ class Need:
     """The tables whose change calls for new work; by default the attribute, or else all."""
 
 
+_NAMING_COVARIATES = ("models.groups", "controls.covariates", "subgroups.by")
+
 FEATURES = Step(
     "features",
     "study.stages.extraction:extract",
@@ -92,7 +98,7 @@ DATASET = Step(
         "traits": TraitSettings,
         "screening": ScreeningSettings,
     },
-    also=("models.groups",),
+    also=_NAMING_COVARIATES,
     reads_inputs=True,
 )
 DATASET_OF_TABLE = Step(
@@ -101,13 +107,18 @@ DATASET_OF_TABLE = Step(
     Sample,
     needs=(Need(FEATURES, tables=("features",)),),
     settings={"columns": TableSettings, "screening": ScreeningSettings},
-    also=("models.groups",),
+    also=_NAMING_COVARIATES,
     reads_inputs=True,
     variant="table",
 )
 THE_DATASET = Need(
-    DATASET, "dataset", ("x", "y", "dictionary", "alphas", "covariates", "items", "key")
+    DATASET,
+    "dataset",
+    ("x", "y", "dictionary", "alphas", "covariates", "items", "key", "labels", "row_numbers"),
 )
+PER_PERSON = replace(THE_DATASET, attribute="per_person")
+"""For the analyses that take one row a person. Of several, they get the means."""
+
 MODELS = Step(
     "models",
     "models.evaluation:evaluate",
@@ -116,11 +127,27 @@ MODELS = Step(
     settings={"models": ModelSettings},
     also=("seed",),
 )
+CONTROLS = Step(
+    "controls",
+    "analyses.controls.run:controls",
+    Controls,
+    needs=(THE_DATASET,),
+    settings={"models": ModelSettings, "controls": ControlSettings},
+    also=("seed",),
+)
+SUBGROUPS = Step(
+    "subgroups",
+    "analyses.subgroups.run:subgroups",
+    Subgroups,
+    needs=(THE_DATASET, Need(MODELS, "predictions")),
+    settings={"models": ModelSettings, "subgroups": SubgroupSettings},
+    also=("seed",),
+)
 BEHAVIOURS = Step(
     "behaviours",
     "analyses.behaviours.run:behaviours",
     Behaviours,
-    needs=(THE_DATASET,),
+    needs=(PER_PERSON,),
     settings={"models": ModelSettings, "behaviours": BehaviourSettings},
     also=("seed",),
 )
@@ -136,7 +163,7 @@ TERTILES = Step(
     "tertiles",
     "analyses.tertiles.run:tertiles",
     Classification,
-    needs=(THE_DATASET,),
+    needs=(PER_PERSON,),
     settings={"tertiles": TertileSettings},
     also=("seed", "models.groups"),
 )
@@ -144,7 +171,7 @@ PROJECTIONS = Step(
     "projections",
     "analyses.projections.run:projections",
     Projections,
-    needs=(THE_DATASET,),
+    needs=(PER_PERSON,),
     settings={"projections": ProjectionSettings, "tertiles": TertileSettings},
     also=("seed", "models.groups"),
 )
@@ -152,12 +179,21 @@ CHECKS = Step(
     "checks",
     "analyses.checks.run:checks",
     Checks,
-    needs=(THE_DATASET,),
+    needs=(PER_PERSON,),
     settings={"models": ModelSettings, "checks": CheckSettings},
     also=("seed",),
 )
 
-ANALYSES: tuple[Step[Any], ...] = (MODELS, BEHAVIOURS, EXPLAIN, TERTILES, PROJECTIONS, CHECKS)
+ANALYSES: tuple[Step[Any], ...] = (
+    MODELS,
+    CONTROLS,
+    SUBGROUPS,
+    BEHAVIOURS,
+    EXPLAIN,
+    TERTILES,
+    PROJECTIONS,
+    CHECKS,
+)
 """What `run` does with a dataset, in order, unless an analysis has `enabled = false`."""
 
 DESCRIPTIVES = Step(
@@ -165,7 +201,7 @@ DESCRIPTIVES = Step(
     "analyses.descriptives.run:describe",
     Descriptives,
     needs=(
-        THE_DATASET,
+        PER_PERSON,
         Need(BEHAVIOURS, "behaviour_curves"),
         Need(EXPLAIN, "top_features"),
         Need(TERTILES, "tertile_features"),

@@ -5,13 +5,19 @@ from dataclasses import replace
 
 import polars as pl
 
-from phonetrait.core.covariates import coded_numbers, read_covariates, unified
-from phonetrait.core.dataset import CLASSES, Features, Traits, class_name_problem
+from phonetrait.core.covariates import (
+    coded_numbers,
+    find_covariate,
+    read_covariates,
+    unified,
+    usual_names,
+)
+from phonetrait.core.dataset import CLASSES, PERSON, Features, Traits, class_name_problem
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.joining import Joined, join
 from phonetrait.core.names import select
 from phonetrait.core.notes import Note, private_note, shareable_note
-from phonetrait.core.people import loose_id
+from phonetrait.core.people import caseless_id, loose_id
 from phonetrait.core.settings import UNSTATED, TextSettings
 from phonetrait.core.tables.ids import ROW_NAMES
 from phonetrait.core.tables.numbers import to_numbers
@@ -35,6 +41,10 @@ _DICTIONARY = {
     "unit": pl.String,
     "description": pl.String,
 }
+_ONE_ROW_EACH = (
+    "Keep one row for each person or, if the rows are days or prompts, evaluate them with "
+    "--groups person."
+)
 _NOT_A_PREDICTOR = (
     "Correct the cell or, if the column is no predictor, name those that are with --predictors "
     "or --dictionary."
@@ -54,6 +64,8 @@ def load_table(
     real: Collection[str] = (),
     saved: TextSettings = UNSTATED,
     exclude: Exclude = None,
+    groups: str | None = None,
+    needed: Collection[str] = (),
 ) -> Joined:
     """Read predictors and targets for an evaluation.
 
@@ -70,6 +82,8 @@ def load_table(
         real: Targets in which a value such as 99 is no code.
         saved: The encoding and decimal mark of the files, where they do not show them.
         exclude: Tells from an ID whether to leave that person out.
+        groups: A column whose groups stay whole. If it is the IDs, people may have several rows.
+        needed: Further covariates, by their own or their usual names.
     """
     if not targets:
         raise InputError("Name the traits to predict with --targets, such as O,C,E,A,N.")
@@ -80,8 +94,12 @@ def load_table(
             "predict its own domain."
         )
     sources = [table] if traits is None or isinstance(traits, Traits) else [table, traits]
-    read = _read_rows(sources, id, saved, exclude)
+    read = _read_rows(sources, id, saved, exclude, groups)
     rows, source = read[0], read[-1]
+    usual = {name: column for r in read for column, name in usual_names(_data_columns(r)).items()}
+    usual |= {entry.partition("=")[0].strip(): entry for entry in covariates if "=" in entry}
+    for name in filter(None, (*needed, None if (groups or "").lower() == PERSON else groups)):
+        covariates = [*covariates, usual.get(find_covariate(name, usual) or "", name)]
     # A covariate is taken from the feature table if it is there, and else from the scores.
     elsewhere = [name for name in covariates if source is not rows and source.table.find(name)]
     here = [name for name in covariates if name not in elsewhere or rows.table.find(name)]
@@ -98,7 +116,9 @@ def load_table(
         _refuse_unsafe_numbering(rows, scores, source)
     taken = {*features.values.columns, *scores.scores.columns, rows.id_column or ""}
     known = read_covariates(rows.table, rows.people, kept_apart, taken, missing)
-    joined = join(features, scores, targets=targets, covariates=known, unused=rows.unused(taken))
+    beside = {"covariates": known, "unused": rows.unused(taken)}
+    numbers = rows.table.lines.to_list() if rows.people.is_duplicated().any() else None
+    joined = join(features, scores, targets=targets, row_numbers=numbers, **beside)
     places = {"predictor": _places(rows)}
     places |= {} if isinstance(traits, Traits) else {"target": _places(source)}
     every_note = (*rows.table.notes, *notes, *scores.remarks, *joined.notes)
@@ -119,18 +139,39 @@ def load_features(
 
 
 def _read_rows(
-    sources: Sequence[TableSource], named: str | None, saved: TextSettings, exclude: Exclude
+    sources: Sequence[TableSource],
+    named: str | None,
+    saved: TextSettings,
+    exclude: Exclude,
+    groups: str | None = None,
 ) -> list[Respondents]:
     tables = [read_export(read_table(source, saved=saved)).table for source in sources]
     if named and not any(table.find(named) for table in tables):
         tables[0].require(named)
-    read = []
+    read: list[Respondents] = []
     for table in tables:
         rows = identify(table, (named and table.find(named)) or find_id(table), exclude)
         refuse_blank_ids(rows)
-        refuse_repeats(rows)
+        if read:
+            refuse_repeats(rows)
+        elif _names_ids(groups, rows):
+            # U01 and u01 must not end up on two sides of a split.
+            first: dict[str, str] = {}
+            spellings = {one: first.setdefault(caseless_id(one), one) for one in rows.people}
+            rows = replace(rows, people=rows.people.replace(spellings))
+        else:
+            refuse_repeats(rows, _ONE_ROW_EACH)
         read.append(rows)
     return read
+
+
+def _names_ids(groups: str | None, rows: Respondents) -> bool:
+    """Tell whether the groups are the people themselves."""
+    if groups and groups.lower() == PERSON:
+        if rows.id_column is None:
+            raise InputError(f"{rows.table.name} has no person column. Name the IDs with --id.")
+        return True
+    return bool(groups and rows.id_column and fold(groups) == fold(rows.id_column))
 
 
 def _data_columns(rows: Respondents) -> list[str]:
@@ -139,7 +180,8 @@ def _data_columns(rows: Respondents) -> list[str]:
 
 
 def _places(rows: Respondents) -> dict[str, str]:
-    return {person: rows.table.place(row) for row, person in enumerate(rows.people)}
+    alone = rows.people.is_unique().arg_true()
+    return dict(zip(rows.people.gather(alone), map(rows.table.place, alone), strict=True))
 
 
 def _scores(

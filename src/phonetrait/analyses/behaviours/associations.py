@@ -8,7 +8,7 @@ import polars as pl
 from phonetrait.analyses.descriptives.run import FEWEST
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.rarity import CROWD, is_rare
-from phonetrait.core.statistics import UPPER_QUANTILE, centred_ranks, has_few_groups
+from phonetrait.core.statistics import UPPER_QUANTILE, centred_ranks, group_sums, has_few_groups
 from phonetrait.models.design import Design
 
 VALUES_AT_ONCE = 200_000
@@ -49,7 +49,7 @@ def _spearman(a: Floats, known: Floats, y: Floats, groups: Indices | None) -> di
 
     n = known.sum(axis=0)
     levels = np.unique(y, return_inverse=True)[1]
-    tied = _sums(known.astype(np.float64), levels)
+    tied = group_sums(known.astype(np.float64), levels)
     b = (tied.cumsum(axis=0) - (tied + n) / 2)[levels] * known
     usual = tied.max(axis=0)
     shown = (n >= FEWEST) & (n - usual >= CROWD)
@@ -71,13 +71,7 @@ def _worth(
 ) -> tuple[Floats, Floats]:
     """Return how many independent people the groups are worth, and the degrees of freedom."""
     influence = a * b - rho * (a**2 + b**2) / 2
-    n, units = known.sum(axis=0), (_sums(known.astype(np.float64), groups) > 0).sum(axis=0)
-    between = (_sums(influence, groups) ** 2).sum(axis=0) * units / (units - 1)
+    n, units = known.sum(axis=0), (group_sums(known.astype(np.float64), groups) > 0).sum(axis=0)
+    between = (group_sums(influence, groups) ** 2).sum(axis=0) * units / (units - 1)
     worth = n / np.fmax(1, between / (influence**2).sum(axis=0))
     return worth, np.minimum(worth, units) - 2
-
-
-def _sums(values: Floats, labels: Indices) -> Floats:
-    """Add up the rows of each label, in the labels' order."""
-    order = np.argsort(labels, kind="stable")
-    return np.add.reduceat(values[order], np.unique(labels[order], return_index=True)[1])

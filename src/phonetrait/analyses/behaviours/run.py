@@ -14,6 +14,7 @@ from phonetrait.analyses.behaviours.results import Behaviours
 from phonetrait.analyses.behaviours.settings import BehaviourSettings
 from phonetrait.analyses.explain.feature_importance import described
 from phonetrait.core.dataset import Dataset
+from phonetrait.core.errors import InputError
 from phonetrait.core.notes import shareable_note
 from phonetrait.core.work import SERIAL, Runner
 from phonetrait.models.design import Design
@@ -38,7 +39,12 @@ def behaviours(
     preparation = model_settings.preparation.model_copy(update={"max_correlation": None})
     repeats = min(settings.repeats, model_settings.repeats)
     alone = model_settings.model_copy(update={"repeats": repeats, "preparation": preparation})
-    design, entries = Design(dataset, alone, seed=seed), _entries(dataset.dictionary)
+    try:
+        design, entries = Design(dataset, alone, seed=seed), _entries(dataset.dictionary)
+    except InputError as error:
+        # People's means can be all alike, where their rows are not.
+        words = "No behaviour was tested. {why}"
+        return Behaviours(notes=(shareable_note("behaviours_left_out", words, why=str(error)),))
     correlated = associations(design)
     named = _named(correlated, dataset).with_columns(
         column=entries["feature"].gather(correlated["column"])

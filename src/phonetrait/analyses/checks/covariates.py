@@ -6,16 +6,18 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc, fdtrc
 
-from phonetrait.core.covariates import ALL_COVARIATES, STANDARD_COVARIATES
+from phonetrait.core.covariates import (
+    ALL_COVARIATES,
+    STANDARD_COVARIATES,
+    covariate_values,
+    find_covariate,
+)
 from phonetrait.core.dataset import Dataset, Floats, Indices
 from phonetrait.core.notes import Note, shareable_note
 from phonetrait.core.rarity import CROWD, holders
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import PreparationSettings
 from phonetrait.models.training import TrainingSet, training_set
-
-CATEGORIES = ("os", "wave", "gender")
-"""Categories even when they are coded as numbers."""
 
 BEHAVIOUR = ("friends",)
 MOST_LEVELS = 50
@@ -71,7 +73,7 @@ def find_covariates(
     The column of `groups` is none: a held-out group is never seen in training.
     """
     encoded, notes = {"missingness": _missing_shares(dataset)}, []
-    kept_whole = None
+    kept_whole, groups = None, groups and find_covariate(groups, dataset.covariates.columns)
     for column in dataset.covariates.iter_columns():
         name = column.name.strip().lower()
         name = "coverage" if name == "observed_days" else name
@@ -81,7 +83,7 @@ def find_covariates(
             continue
         if name in (*encoded, ALL_COVARIATES):
             name = f"{column.name} (covariate)"
-        if (values := _encode(column, category=name in CATEGORIES)) is None:
+        if (values := encode(covariate_values(column))) is None:
             template = '"{name}" was not checked: it has too many different values.'
             notes.append(shareable_note("many_values", template, name=column.name))
         else:
@@ -105,17 +107,11 @@ def _missing_shares(dataset: Dataset) -> Floats:
     return np.column_stack([missing[:, classes == c].mean(axis=1) for c in sorted(set(classes))])
 
 
-def _encode(column: pl.Series, *, category: bool) -> Floats | None:
+def encode(values: pl.Series) -> Floats | None:
     """Return a number as it is, and a category as one indicator a level, unknown included."""
-    if column.dtype.is_temporal():
-        column = column.to_physical()
-    text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
-    text = text.replace(["", "nan"], None)
-    numbers = text.cast(pl.Float64, strict=False)
-    # A few answers such as "prefer not to say" do not turn ages into categories.
-    if not category and numbers.count() >= 0.9 * text.count():
-        return numbers.to_numpy()[:, None]
-    levels = text.fill_null("").rank("dense").to_numpy()
+    if values.dtype.is_numeric():
+        return values.to_numpy()[:, None]
+    levels = values.fill_null("").rank("dense").to_numpy()
     if levels.max() > min(MOST_LEVELS, len(levels) // 2):
         return None
     return np.asarray(levels[:, None] == np.unique(levels), dtype=np.float64)

@@ -106,7 +106,7 @@ def _shuffled(scores: pl.DataFrame) -> dict[str, Any]:
 
 
 def _covariates(by_target: dict[str, pl.DataFrame], inputs: CheckInputs) -> pl.DataFrame:
-    rows = []
+    rows, members = [], [name for name in inputs.covariates if name != ALL_COVARIATES]
     for (target, scores), values in zip(by_target.items(), inputs.design.y.T, strict=True):
         for name, covariate in inputs.covariates.items():
             alone, both = _row(scores, "alone", name), _row(scores, "both", name)
@@ -125,9 +125,10 @@ def _covariates(by_target: dict[str, pl.DataFrame], inputs: CheckInputs) -> pl.D
                     "skill_both": both["skill"],
                     "skill_added": added,
                     "p_added": float(shuffle_p(gain, _by_chance(scores, "skill"))),
+                    "members": "+".join(members) if name == ALL_COVARIATES else None,
                 }
             )
-    table = pl.DataFrame(rows)
+    table = pl.DataFrame(rows, schema_overrides={"members": pl.String})
     table.insert_column(6, pl.Series("p_alone_holm", holm(table["p_alone"].to_numpy())))
     adds = (pl.col("p_added") <= ALPHA) & (pl.col("skill_added") > 0)
     mostly = pl.col("skill_added") >= SURVIVING_SHARE * pl.col("skill_behaviour")

@@ -41,7 +41,9 @@ def _effects_of_cohort(job: _Curves, targets: Indices) -> Tables:
     train, y = design.training_set(people), design.y[np.ix_(people, targets)]
     tables = [
         _without_tails(
-            curves(fitted, output, train.rows, job.columns[target], job.intervals), train.rows
+            curves(fitted, output, train.rows, job.columns[target], job.intervals),
+            train.rows,
+            design.persons[people],
         ).with_columns(target=pl.lit(design.targets[target]))
         for fitted, outputs, places in job.refit.fits(train, targets, y, design.seeds(targets))
         for output, target in zip(outputs, targets[places], strict=True)
@@ -49,9 +51,18 @@ def _effects_of_cohort(job: _Curves, targets: Indices) -> Tables:
     return {"ale": pl.concat(tables)}
 
 
-def _without_tails(points: pl.DataFrame, rows: PreparedRows) -> pl.DataFrame:
+def _without_tails(points: pl.DataFrame, rows: PreparedRows, persons: Indices) -> pl.DataFrame:
     """Keep the edges that are fit to publish: an outer one is an unusual person's own value."""
     raw, edges = rows.raw(points["column"].to_numpy()), points["value"].to_numpy()
+    if len(np.unique(persons)) < len(persons):
+        # A person counts once, at their middle row, so that five rows never pass for five people.
+        by_person = pl.DataFrame(raw, nan_to_null=True, orient="row").group_by(
+            pl.Series("", persons)
+        )
+        raw = by_person.quantile(0.5, "lower").drop("").to_numpy()
+        up_to = pl.lit(pl.Series((raw <= edges).sum(axis=0)))
+        points = points.with_columns(people=up_to)
+        points = points.with_columns(pl.col("people").diff().over("column").fill_null(0))
     crowded = np.minimum((raw <= edges).sum(axis=0), (raw >= edges).sum(axis=0)) >= TAIL
     return points.filter(crowded).filter(pl.len().over("column") > 1)
 

@@ -53,7 +53,7 @@ def summarise_classes(
 def _independent_units(design: Design, people: Indices) -> Indices:
     """People; or groups where folds mix them, since shuffling then crosses their bounds."""
     if design.groups is None or len(np.unique(design.groups)) <= design.settings.folds:
-        return people
+        return design.persons[people]
     return design.groups[people]
 
 

@@ -6,9 +6,11 @@ from typing import cast
 import numpy as np
 
 from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.yes_no import as_probability
 from phonetrait.models.learners.blend import Weighted
 from phonetrait.models.learners.forest.learner import FittedForest
-from phonetrait.models.learners.protocol import Fitted, Linear
+from phonetrait.models.learners.own import FittedOwn
+from phonetrait.models.learners.protocol import Fitted, Linear, Probability
 from phonetrait.models.training import PreparedRows
 
 
@@ -18,12 +20,16 @@ def changes(
     """Return others × people × columns: the effect of taking one column at a time from `others`."""
     if isinstance(fitted, Weighted):
         return np.asarray(sum(w * changes(part, rows, others, output) for w, part in fitted.parts))
+    if isinstance(fitted, Probability):
+        before, y = fitted.model.predict(rows)[:, [output]], fitted.trained_on[:, [output]]
+        after = before + changes(fitted.model, rows, others, output)
+        return as_probability(after, y) - as_probability(before, y)
     if isinstance(fitted, Linear):
         steps = np.stack([other.view(fitted.view).T for other in others])
         steps -= rows.view(fitted.view).T
         steps *= fitted.coefficients[:, output, None]
         return steps.transpose(0, 2, 1)
-    return cast("FittedForest", fitted).changes(rows, others, output)
+    return cast("FittedForest | FittedOwn", fitted).changes(rows, others, output)
 
 
 def predict_mixed(fitted: Fitted, rows: PreparedRows, blocks: Indices, orders: Indices) -> Floats:
@@ -32,6 +38,8 @@ def predict_mixed(fitted: Fitted, rows: PreparedRows, blocks: Indices, orders: I
         return np.asarray(
             sum(w * predict_mixed(part, rows, blocks, orders) for w, part in fitted.parts)
         )
+    if isinstance(fitted, Probability):
+        return as_probability(predict_mixed(fitted.model, rows, blocks, orders), fitted.trained_on)
     columns = [np.flatnonzero(blocks == block) for block in range(orders.shape[-2])]
     if isinstance(fitted, Linear):
         # Blocks' contributions add up, so it is enough to shuffle those.

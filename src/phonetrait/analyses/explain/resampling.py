@@ -10,7 +10,7 @@ from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.work import Runner, Shared, Tables
 from phonetrait.models.design import CohortFold, Design
 from phonetrait.models.fitting import learner_for
-from phonetrait.models.learners.protocol import Fitted
+from phonetrait.models.learners.protocol import Fitted, Probability
 from phonetrait.models.training import TrainingSet
 
 POOLING = ("blend",)
@@ -40,15 +40,19 @@ class Refit:
     ) -> Iterator[tuple[Fitted, Indices, Indices]]:
         """Yield each fit, its columns that are wanted, and their places among `targets`."""
         learner = learner_for(self.model, self.design.settings)
+
+        def fit(scores: Floats, own_seeds: Sequence[int]) -> Fitted:
+            fitted = learner.fit(train, scores, own_seeds)
+            return Probability(fitted, scores) if self.design.yes_no[targets[0]] else fitted
+
         places = np.flatnonzero(np.isin(targets, list(self.wanted)))
         if self.model in POOLING:
-            yield learner.fit(train, y, seeds), places, places
+            yield fit(y, seeds), places, places
             return
         batch = max(1, _FOREST_ROWS_HELD // len(train)) if self.model == "forest" else len(targets)
         for first in range(0, len(places), batch):
             some = places[first : first + batch]
-            fitted = learner.fit(train, y[:, some], [seeds[place] for place in some])
-            yield fitted, np.arange(len(some)), some
+            yield fit(y[:, some], [seeds[place] for place in some]), np.arange(len(some)), some
 
     def count(self, split: CohortFold) -> int:
         """Count the targets that are fitted on a split."""

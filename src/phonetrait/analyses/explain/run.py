@@ -23,6 +23,7 @@ from phonetrait.analyses.explain.resampling import Refit, Resampling
 from phonetrait.analyses.explain.results import Explanation
 from phonetrait.analyses.explain.settings import REPEATS, ExplainSettings
 from phonetrait.core.dataset import Dataset
+from phonetrait.core.errors import InputError
 from phonetrait.core.notes import Note, shareable_note
 from phonetrait.core.work import SERIAL, Runner, gather
 from phonetrait.models.design import Design
@@ -43,6 +44,8 @@ def explain(
     `performance`, `model_settings` and `seed` are those of the evaluation, so that the same folds
     and models come back. A table is absent when it does not apply, and `notes` says why.
     """
+    if dataset.repeated and settings.class_test == "pimp":
+        raise InputError("pimp takes a person's rows for independent. Use the default class_test.")
     chosen, notes = models_to_explain(dataset.targets, performance, model_settings, settings)
     folds = _folds_with_room(dataset, model_settings.folds, notes)
 
@@ -52,7 +55,7 @@ def explain(
         return Design(dataset, resampled, seed=seed)
 
     def refit_of(model: str, wanted: Collection[int]) -> Refit:
-        repeats = min(settings.repeats or REPEATS[model], model_settings.repeats)
+        repeats = min(settings.repeats or REPEATS.get(model, 1), model_settings.repeats)
         return Refit(design_with(repeats), model, wanted)
 
     design = refit_of(settings.subset_model, ()).design
@@ -91,7 +94,7 @@ def explain(
 
 def _folds_with_room(dataset: Dataset, folds: int, notes: list[Note]) -> int:
     """Use fewer folds than the evaluation if its folds hold too few people to shuffle among."""
-    most = int(np.isfinite(dataset.y).sum(axis=0).min()) // FEWEST_HELD_OUT
+    most = int(np.isfinite(dataset.per_person.y).sum(axis=0).min()) // FEWEST_HELD_OUT
     if folds <= most or most < 2:
         return folds
     words = (

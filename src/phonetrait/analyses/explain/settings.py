@@ -10,7 +10,8 @@ PIMP_FEWEST = 119
 """With fewer shuffled targets, no p-value of six classes can pass Holm's adjustment at .05."""
 
 REPEATS = {"ridge": 10, "net": 10, "forest": 3, "blend": 3}
-"""The default of `repeats` for each learner. Those that grow forests are far slower."""
+"""The default of `repeats` for each learner. Those that grow forests are far slower, and a user's
+own model, which has to predict anew for each feature, gets 1."""
 
 
 def _lower_case(value: object) -> object:
@@ -35,7 +36,7 @@ class ExplainSettings(Settings):
 
     repeats: int | None = Field(default=None, ge=1)
     """The most repeats of the study's cross-validation that importances and class subsets use. By
-    default 10 for ridge and the net, and 3 for the forest and blend."""
+    default 10 for ridge and the net, 3 for the forest and blend, and 1 for your own."""
 
     minutes: float | None = Field(default=None, gt=0)
     """An analysis that has run this long begins no further repeat or half. Results then depend on

@@ -10,8 +10,16 @@ import polars as pl
 from phonetrait.analyses.prediction.extrapolation import out_of_range
 from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.core.dataset import Dataset, Floats
-from phonetrait.core.statistics import fisher_interval, pearson, skill, squared_error
+from phonetrait.core.statistics import (
+    auc_per_r,
+    centred_ranks,
+    fisher_interval,
+    pearson,
+    skill,
+    squared_error,
+)
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
+from phonetrait.core.yes_no import is_yes_no
 from phonetrait.models.evaluation import fit_predict
 from phonetrait.models.results import Evaluation
 from phonetrait.models.settings import ModelSettings
@@ -32,6 +40,7 @@ _ESTIMATES = pl.Schema(
     + [("note", pl.String())]
 )
 _MEASURES = ("r", "r_low", "r_high", "skill", "rmse", "mean_error", "coverage")
+_AUC = ("auc", "auc_low", "auc_high")
 
 
 @dataclass(frozen=True)
@@ -52,18 +61,25 @@ def estimate(
     wanted: PredictSettings,
     *,
     seed: int,
+    for_all: bool = False,
     runner: Runner = SERIAL,
 ) -> pl.DataFrame:
-    """Return `person, target, model, estimate, low, high, note` for each person and target."""
-    chosen = _chosen_models(evaluation.performance, settings)
+    """Return `person, target, model, estimate, low, high, note` for each person and target.
+
+    `detected` marks the targets whose estimates may be given out. The others are there only to
+    be validated, and only if that is wanted `for_all`.
+    """
+    detected = _chosen_models(evaluation.performance, settings)
+    chosen = dict.fromkeys(dataset.targets if for_all else (), settings.counted[0]) | detected
     models = sorted(set(chosen.values()))
     shared = (dataset, settings, new.x, seed)
     fits = gather(runner.map("Fitting on the whole study", _fit, shared, models, threads=True))
     withheld, seen = _withheld(dataset, new, wanted.check_range), _training_rows(dataset, new.x)
     rows: list[dict[str, object]] = []
-    for target in dataset.targets:
+    for target, yes_no in zip(dataset.targets, is_yes_no(dataset.y), strict=True):
         model = chosen.get(target)
         width = _half_width(evaluation.predictions, target, model, wanted.level) if model else None
+        width = math.nan if yes_no else width  # A probability is its own statement of doubt.
         for row, person in enumerate(new.people):
             if model is None:
                 outcome: dict[str, object] = {"note": NOT_DETECTED}
@@ -74,7 +90,16 @@ def estimate(
                 outcome = {"estimate": value, "low": value - width, "high": value + width}
                 outcome["note"] = SEEN if seen[row] else None
             rows.append({"person": person, "target": target, "model": model, **outcome})
-    return pl.DataFrame(rows, _ESTIMATES)
+    table = pl.DataFrame(rows, _ESTIMATES).fill_nan(None)
+    return table.with_columns(detected=pl.col("target").is_in(list(detected)))
+
+
+def given_out(estimates: pl.DataFrame) -> pl.DataFrame:
+    """Withhold the estimates of the targets that the study did not predict."""
+    return estimates.with_columns(
+        pl.when("detected").then(pl.col("model", "estimate", "low", "high")),
+        note=pl.when("detected").then("note").otherwise(pl.lit(NOT_DETECTED)),
+    ).drop("detected")
 
 
 def _chosen_models(performance: pl.DataFrame, settings: ModelSettings) -> dict[str, str]:
@@ -142,19 +167,26 @@ def validate(estimates: pl.DataFrame, observed: pl.DataFrame, dataset: Dataset) 
             .sort("person")
         )
         if pairs.height:
-            rows.append(_agreement(pairs, float(np.nanmean(dataset.y[:, column]))))
+            rows.append(_agreement(pairs, dataset.y[:, column]))
     schema = pl.Schema({"target": pl.String(), "model": pl.String(), "n": pl.Int64()})
     schema.update(dict.fromkeys(_MEASURES, pl.Float64()))
-    return pl.DataFrame(rows, schema, orient="row").fill_nan(None)
+    schema.update({"detected": pl.Boolean()})
+    schema.update(dict.fromkeys(_AUC if is_yes_no(dataset.y).any() else (), pl.Float64()))
+    return pl.DataFrame(rows, schema).fill_nan(None)
 
 
-def _agreement(pairs: pl.DataFrame, baseline: float) -> tuple[object, ...]:
+def _agreement(pairs: pl.DataFrame, study: Floats) -> dict[str, object]:
     y, value, low, high = pairs.select("observed", "estimate", "low", "high").to_numpy().T
-    n, errors = len(y), value - y
-    r = float(pearson(y, value)) if n >= FEWEST_FOR_R else math.nan
+    n, errors, baseline, yes_no = len(y), value - y, np.nanmean(study), is_yes_no(study)
+    guesses = centred_ranks(value[:, None])[:, 0] if yes_no else value
+    r = float(pearson(y, guesses)) if n >= FEWEST_FOR_R else math.nan
     with np.errstate(divide="ignore", invalid="ignore"):
         gain = skill(squared_error(y, value), squared_error(y, np.full(n, baseline)))
-    covered = ((low <= y) & (y <= high)).mean()
+    covered = math.nan if yes_no else ((low <= y) & (y <= high)).mean()
     rmse = np.sqrt((errors**2).mean())
     numbers = [r, *fisher_interval(r, n), float(gain), rmse, errors.mean(), covered]
-    return (pairs["target"][0], pairs["model"][0], n, *map(float, numbers))
+    row = pairs.select("target", "model", "detected", n=n).row(0, named=True)
+    if yes_no and not math.isnan(r):
+        auc = (0.5 + auc_per_r(y, guesses) * np.array(numbers[:3])).clip(0, 1)
+        row |= dict(zip(_AUC, auc.tolist(), strict=True))
+    return row | dict(zip(_MEASURES, map(float, numbers), strict=True))

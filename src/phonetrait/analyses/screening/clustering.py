@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import fdtrc
 
-from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.dataset import Floats, Indices, cohorts_of
 from phonetrait.core.people import natural_order
 from phonetrait.core.seeds import rng_for
 from phonetrait.core.statistics import centred_ranks
@@ -42,13 +42,11 @@ class Clustering:
 def find_clustering(columns: Iterable[pl.Series], y: Floats) -> list[Clustering]:
     """Test every column that has many small groups; the clearest comes first."""
     candidates = [(c.name, labels) for c in columns if (labels := small_groups(c)) is not None]
-    cohorts: dict[bytes, list[int]] = {}
-    for target, scores in enumerate(y.T):
-        cohorts.setdefault(np.isnan(scores).tobytes(), []).append(target)
-    tests = len(candidates) * sum(len(targets) + (len(targets) > 1) for targets in cohorts.values())
+    cohorts = cohorts_of(y)
+    tests = len(candidates) * sum(len(targets) + (len(targets) > 1) for targets in cohorts)
     ranks, found = centred_ranks(y), []
     for name, labels in candidates:
-        for targets in cohorts.values():
+        for targets in cohorts:
             rows = _in_groups(np.where(np.isnan(y[:, targets[0]]), -1, labels))
             sizes = np.unique(labels[rows], return_counts=True)[1]
             if len(sizes) < FEWEST_GROUPS:
@@ -56,7 +54,7 @@ def find_clustering(columns: Iterable[pl.Series], y: Floats) -> list[Clustering]
             if result := _test(ranks[:, targets][rows], sizes, LEVEL / tests):
                 place, correlation, p = result
                 found.append(
-                    Clustering(name, targets[place], len(sizes), len(rows), correlation, p)
+                    Clustering(name, int(targets[place]), len(sizes), len(rows), correlation, p)
                 )
                 break
     return sorted(found, key=lambda clustering: clustering.p)

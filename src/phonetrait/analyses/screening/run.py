@@ -25,14 +25,15 @@ CHECKED = ("age", "gender", "education", "wave", "site", "os", "observeddays")
 
 def screen(joined: Joined, settings: ScreeningSettings, groups: str | None = None) -> None:
     """Stop, naming every cause at once, unless the settings say that the data are right."""
+    rows, joined = joined, joined.per_person()
     labels = label_groups(joined.dataset, groups)
     if len(joined.dataset.people) < FEWEST_PEOPLE:
         return
     # Rows of one person under an unknown ID column are twins too, but that column is the cause.
     problems = list(_clustering(joined, settings, labels))
-    problems += _wild_scores(joined, settings)
+    problems += list(_wild_scores(rows, settings)) or _wild_scores(joined, settings)
     if joined.dataset.x.shape[1]:
-        problems += [*_twins(joined, settings, labels), *_codes(joined, settings)]
+        problems += [*_twins(joined, settings, labels), *_codes(rows, settings)]
         problems += _parts(joined, settings)
     if problems:
         raise InputError("\n".join(problems))

@@ -100,6 +100,9 @@ def _usable_scores(dataset: Dataset, folds: int) -> tuple[dict[str, Floats], lis
         seen = values[np.isfinite(values)]
         if note := obstacle(len(seen), folds, "{target} was not classified", target=target):
             notes.append(note)
+        elif len(np.unique(seen)) == 2:
+            words = "{target} was not classified: it has only two values."
+            notes.append(shareable_note("two_values", words, target=target))
         elif np.ptp(label(seen, seen)) == 0:
             words = (
                 "{target} was not classified: so many people share its lowest score that all fall "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from phonetrait.core.dataset import Floats
+from phonetrait.core.yes_no import as_probability
 from phonetrait.models.preparation import View
 from phonetrait.models.training import PreparedRows, TrainingSet
 
@@ -21,6 +22,18 @@ class Learner(Protocol):
 
     def fit(self, train: TrainingSet, y: Floats, seeds: Sequence[int]) -> Fitted:
         """Fit with one seed a target. With no usable column, predict the training mean."""
+
+
+@dataclass(frozen=True)
+class Probability:
+    """A model of yes/no targets, whose predictions are kept between 0 and 1."""
+
+    model: Fitted
+    trained_on: Floats
+
+    def predict(self, rows: PreparedRows) -> Floats:
+        """Return one row a person and one column a target."""
+        return as_probability(self.model.predict(rows), self.trained_on)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@
 No single penalty is picked. Ridge is the posterior mean under normal coefficients, so each
 penalty has a marginal likelihood, and the fits are averaged by it. That is steadier than the best
 penalty of a cross-validation, and one eigendecomposition serves all penalties and targets.
+
+That likelihood takes rows for independent. Given a person's many rows it would have the model learn
+the training people by heart, so there the penalty is the one that predicts left-out people best.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phonetrait.core.dataset import Floats
+from phonetrait.core.statistics import squared_error
 from phonetrait.models.learners.protocol import Linear
 from phonetrait.models.training import PreparedRows, TrainingSet
 
@@ -22,6 +26,7 @@ LOG_PRIOR = 0.5 * np.log(_EXPLAINED) + 2 * np.log1p(-_EXPLAINED)
 """Beta(1/2, 2) on the explained share, whose mean is 0.2: behaviour says little about traits."""
 
 RANK_TOLERANCE = 1e-10
+INNER_FOLDS = 5
 
 
 class Spectrum:
@@ -33,6 +38,7 @@ class Spectrum:
     def __init__(self, train: TrainingSet, weights: Mapping[int, float] | None = None) -> None:
         weights = weights or dict.fromkeys(train.used_blocks(), 1.0)
         self._ranks = train.rows.view("ranks")
+        self._inner = train.inner_folds(INNER_FOLDS) if train.repeated else []
         self._weights = np.zeros(self._ranks.shape[1])
         for block, weight in weights.items():
             self._weights[train.block_columns([block])] = weight
@@ -57,8 +63,24 @@ class Spectrum:
         explained = (1 - 1 / inflation) @ scores**2 / np.where(total > 0, total, 1)
         evidence = (LOG_PRIOR - np.log(inflation).sum(axis=1) / 2)[:, None]
         posterior, evidence = normalise(evidence - freedom / 2 * np.log1p(-explained))
+        if self._inner:
+            posterior = np.eye(len(ratio))[:, self._left_out_errors(centred, ratio).argmin(axis=0)]
         scores *= (ratio / inflation).T @ posterior
         return scores, evidence
+
+    def _left_out_errors(self, y: Floats, ratio: Floats) -> Floats:
+        """Return each penalty's and target's squared error over the inner folds."""
+        x, errors = self.components * np.sqrt(self.variances), np.zeros((len(ratio), y.shape[1]))
+        for fold in self._inner:
+            own, scores = x - x[fold.train].mean(axis=0), y - y[fold.train].mean(axis=0)
+            variances, axes = _positive_eigenpairs(own[fold.train].T @ own[fold.train])
+            products, reach = (
+                axes.T @ (own[fold.train].T @ scores[fold.train]),
+                own[fold.test] @ axes,
+            )
+            for error, weights in zip(errors, ratio / (1 + ratio * variances), strict=True):
+                error += squared_error(scores[fold.test], reach @ (weights[:, None] * products))
+        return errors
 
     def coefficients(self, dual: Floats) -> Floats:
         """Turn dual coefficients into one coefficient a feature."""

@@ -122,6 +122,11 @@ def predict(
 def _trained(project: Project, how: ComputeSettings) -> Trained:
     with open_pipeline(existing_folder(project.folder.path).path, how) as pipeline:
         project.take_up_evaluation(pipeline)
+        if pipeline.cache[DATASET].row_numbers.width:
+            raise InputError(
+                "This evaluation is of days or prompts, and `predict` gives one estimate a person. "
+                "Evaluate a table with one row a person first."
+            )
         pipeline.make(pipeline.agenda.recipes[MODELS.name])
         if REPORT not in pipeline.cache:
             conclude(pipeline)

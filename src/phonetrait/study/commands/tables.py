@@ -7,7 +7,9 @@ from typing import Any
 
 import polars as pl
 
+from phonetrait.analyses.controls.settings import ControlSettings
 from phonetrait.analyses.screening.settings import ScreeningSettings
+from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.analyses.tertiles.settings import TertileSettings
 from phonetrait.core.dataset import Traits
 from phonetrait.core.errors import InputError
@@ -20,16 +22,18 @@ from phonetrait.study.config.columns import TableSettings
 from phonetrait.study.config.compute import ComputeSettings
 from phonetrait.study.pipeline import Pipeline, open_pipeline
 from phonetrait.study.privacy.withdrawals import list_in
-from phonetrait.study.project import origin_of
+from phonetrait.study.project import PERIOD_FEATURES, origin_of
 from phonetrait.study.recipe import FORGOTTEN, TABLE, Recipe
 from phonetrait.study.results import Results
 from phonetrait.study.stages.reporting import conclude
 from phonetrait.study.steps import (
     BEHAVIOURS,
     CHECKS,
+    CONTROLS,
     DATASET_OF_TABLE,
     FEATURES,
     MODELS,
+    SUBGROUPS,
     TERTILES,
     Step,
 )
@@ -77,26 +81,37 @@ def evaluate(
     preset: Preset | None = None,
     behaviours: bool = True,
     checks: bool = True,
+    controls: str | Sequence[str] = (),
+    subgroups: str | Sequence[str] = (),
     **options: Any,
 ) -> Results:
     """Cross-validate predictions of the targets from a table of features.
 
     Args:
-        table: A table file or frame with one row a person.
+        table: A table file or frame with one row a person, or several with `groups="person"`.
         targets: Names or glob patterns of the columns to predict.
         out: The results folder. Without it nothing is kept on disk.
         preset: Follow this paper's protocol.
         behaviours: Whether to test each behaviour and correlate each feature too.
         checks: Whether to run the artefact checks too.
+        controls: Covariates, such as age and gender, over which behaviour's gain is tested.
+        subgroups: Covariates by which accuracy is compared.
         **options: `dictionary` and `traits` (files or frames), `id`, `predictors`,
-            `covariates`, `missing`; the settings of [models], such as `models` and `groups`, and
-            of [screening]; `seed`, `jobs`, `scheduler` and `quiet`.
+            `covariates`, `missing`, `only`; the settings of [models], such as `groups` and
+            `models`, which also takes `{"name": estimator}`, and of [screening]; `seed`, `jobs`,
+            `scheduler` and `quiet`.
     """
     chosen = Options(options, TableSettings, ScreeningSettings, ModelSettings, ComputeSettings)
     how = chosen.parse(ComputeSettings)
-    settings = {"models": chosen.parse(ModelSettings, preset), "seed": how.seed_or()}
+    settings = {
+        "models": chosen.parse(ModelSettings, preset),
+        "controls": ControlSettings.parse({"covariates": controls}),
+        "subgroups": SubgroupSettings.parse({"by": subgroups}),
+        "seed": how.seed_or(),
+    }
     with open_pipeline(out, how) as pipeline:
-        wanted = {MODELS: True, BEHAVIOURS: behaviours, CHECKS: checks}
+        wanted = {MODELS: True, CONTROLS: bool(controls), SUBGROUPS: bool(subgroups)}
+        wanted |= {BEHAVIOURS: behaviours, CHECKS: checks}
         recipes = _load(pipeline, table, targets, chosen, settings, [*filter(wanted.get, wanted)])
         for step in wanted:
             if not wanted[step]:
@@ -153,8 +168,6 @@ def _load(
     sources = {name: as_source(given.get(name)) for name in ("dictionary", "traits")}
     frames = {name: value for name, value in sources.items() if not isinstance(value, Path | None)}
     columns = TableSettings.parse({k: v for k, v in given.items() if k not in frames})
-    covariates = dict.fromkeys([*columns.covariates, *filter(None, [settings["models"].groups])])
-    columns = columns.model_copy(update={"covariates": tuple(covariates)})
     settings = {**settings, "columns": columns, "screening": chosen.parse(ScreeningSettings)}
     pipeline.claim("tables")
     origin = origin_of(source)
@@ -164,7 +177,7 @@ def _load(
             "this table. Choose another --out folder."
         )
     forgotten = pipeline.forgotten(*([list_in(origin)] if origin else []))
-    described = _dictionary_in(origin) if origin and sources["dictionary"] is None else None
+    described = _dictionary_of(source, origin) if sources["dictionary"] is None else None
     values = {
         # A frame is read anew each time; what follows is still kept if it comes out the same.
         TABLE: source if isinstance(source, Path) and not frames else str(uuid.uuid4()),
@@ -178,6 +191,8 @@ def _load(
     return recipes
 
 
-def _dictionary_in(folder: Folder) -> pl.DataFrame | None:
-    cache = Cache(folder)
-    return cache[FEATURES].dictionary if FEATURES in cache else None
+def _dictionary_of(table: Path, folder: Folder | None) -> pl.DataFrame | None:
+    if folder is None or FEATURES not in (cache := Cache(folder)):
+        return None
+    of_periods = table.name == PERIOD_FEATURES
+    return cache[FEATURES].period_dictionary if of_periods else cache[FEATURES].dictionary

@@ -26,3 +26,7 @@ class TableSettings(TextSettings):
 
     missing: Codes = ()
     """Codes or labels that mean "missing" in predictors and targets, such as -99."""
+
+    only: Names = ()
+    """Analyse only this subgroup, such as "gender=female" or "age=18..30". Several conditions on
+    one covariate are alternatives."""

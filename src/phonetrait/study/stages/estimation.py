@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.prediction.estimates import NewPeople, estimate, validate
+from phonetrait.analyses.prediction.estimates import NewPeople, estimate, given_out, validate
 from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
@@ -15,6 +15,7 @@ from phonetrait.core.people import match_ids
 from phonetrait.core.settings import TextSettings
 from phonetrait.core.tables.reading import TableSource, read_table
 from phonetrait.core.work import Runner
+from phonetrait.core.yes_no import coded
 from phonetrait.ingest.people.inclusion import include
 from phonetrait.study.privacy.withdrawals import Forgotten
 from phonetrait.study.recipe import Agenda
@@ -67,11 +68,11 @@ def estimate_traits(
         _from_logs(extracted, trained) if extracted else _from_table(tables, dataset, forgotten)
     )
     arguments = (dataset, trained.cache[MODELS], models, people, settings)
-    estimates = estimate(*arguments, seed=seed, runner=runner)
     if tables.scores is not None:
         traits = _columns_of(tables, dataset)
+    estimates = estimate(*arguments, seed=seed, for_all=traits is not None, runner=runner)
     if traits is None:
-        return Estimates(estimates=estimates)
+        return Estimates(estimates=given_out(estimates))
     observed = load_traits(traits, tables.scores, exclude=forgotten)
     return _validated(estimates, observed.scores, dataset)
 
@@ -131,12 +132,20 @@ def _validated(estimates: pl.DataFrame, scores: pl.DataFrame, dataset: Dataset) 
             f"None of the scores' IDs ({listing(match.unmatched, most=3)}) is among the new "
             "people. Spell each ID the same way in both."
         )
+    labelled = (
+        coded(scores[name], pair) for name, pair in dataset.labels.items() if name in scores
+    )
+    scores = scores.with_columns(labelled)
+    if worded := [name for name in dataset.targets if scores.schema.get(name) == pl.String]:
+        raise InputError(
+            f"{listing(worded)} is a score in the study, but holds words. Give numbers."
+        )
     observed = scores.with_columns(pl.col("person").replace_strict(match.mapping, default=None))
     notes = [replace(note, shareable=False) for note in match.notes]
     if match.unmatched:
         notes.append(private_note("only_scored", "Only in the scores: {ids}.", ids=match.unmatched))
     return Estimates(
-        estimates=estimates,
+        estimates=given_out(estimates),
         validation=validate(estimates, observed, dataset),
         notes=tuple(note.about("validation") for note in notes),
     )

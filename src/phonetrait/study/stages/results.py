@@ -54,6 +54,8 @@ class Sample(Result):
     covariates: pl.DataFrame = internal("_covariates")
     items: pl.DataFrame = internal("_items")
     key: pl.DataFrame = internal("_key")
+    labels: pl.DataFrame = internal("_labels")
+    row_numbers: pl.DataFrame = internal("_row_numbers")
     levels: pl.DataFrame = table(published=False, stored_as="_levels", sharing=Sharing())
     # dictionary.csv describes features.csv, where there is one.
     dictionary: pl.DataFrame = table(
@@ -69,6 +71,7 @@ class Sample(Result):
     def of(cls, dataset: Dataset, **others: Any) -> "Sample":
         """Lay a dataset out as tables."""
         alphas = {"target": list(dataset.reliability), "alpha": list(dataset.reliability.values())}
+        lines = dataset.row_numbers
         return cls(
             x=pack(dataset.people, dataset.x),
             y=pl.DataFrame(dataset.y, schema=list(dataset.targets), orient="row"),
@@ -78,6 +81,8 @@ class Sample(Result):
             dictionary=dataset.dictionary,
             items=pl.DataFrame() if dataset.items is None else dataset.items,
             key=pl.DataFrame() if dataset.key is None else dataset.key,
+            labels=pl.DataFrame(dict(dataset.labels)),
+            row_numbers=pl.DataFrame({} if lines is None else {"line": lines}),
             **others,
         )
 
@@ -94,12 +99,20 @@ class Sample(Result):
             items=self.items if self.items.width else None,
             key=self.key if self.key.width else None,
             reliability=dict(self.alphas.iter_rows()),
+            labels={labels.name: (labels[0], labels[1]) for labels in self.labels},
+            row_numbers=self.row_numbers["line"].to_numpy() if self.row_numbers.width else None,
         )
+
+    @property
+    def per_person(self) -> Dataset:
+        """The same with one row a person."""
+        return self.dataset.per_person
 
     @cached_property
     def rare(self) -> RareFeatures:
         """What few of these people have."""
-        return RareFeatures(self.x, self.dictionary, self.y)
+        rows = Sample.of(self.per_person) if self.row_numbers.width else self
+        return RareFeatures(rows.x, self.dictionary, rows.y)
 
 
 class Estimates(Result):

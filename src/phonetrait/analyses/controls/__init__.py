@@ -1,0 +1,1 @@
+"""What behaviour adds over the covariates that a user names."""

@@ -1,0 +1,11 @@
+"""What the analysis of subgroups returns."""
+
+import polars as pl
+
+from phonetrait.core.results import Result, shareable
+
+
+class Subgroups(Result):
+    """Accuracy in each subgroup that is large enough to report."""
+
+    subgroups: pl.DataFrame = shareable(people="n")
