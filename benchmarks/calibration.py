@@ -17,7 +17,7 @@ from timing import arguments
 from phonetrait.core.seeds import rng_for, seed_for
 from phonetrait.models.design import Design
 from phonetrait.models.evaluation import evaluate, fit_predict
-from phonetrait.models.performance import held_out_tests
+from phonetrait.models.held_out import HeldOut
 from phonetrait.models.settings import MODELS, ModelSettings
 from phonetrait.synthetic.table import Effect, simulate_table
 
@@ -89,7 +89,7 @@ def power(model, people, true_r, options):
         whole = simulate_table(people + NEW_PEOPLE, FEATURES, effects, seed=seed).dataset
         dataset, new = whole.rows(range(people)), slice(people, None)
         predictions = evaluate(dataset, settings, seed=seed).predictions
-        tests = held_out_tests(Design(dataset, settings, seed=seed), predictions)
+        tests = [h.test for h in HeldOut.each(Design(dataset, settings, seed=seed), predictions)]
         predicted = fit_predict(dataset, settings, model, whole.x[new], seed=seed)
         for test, scores, guesses in zip(tests, whole.y[new].T, predicted.T, strict=True):
             low, high = test.interval()

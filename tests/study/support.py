@@ -1,3 +1,7 @@
+import numpy as np
+import polars as pl
+
+import phonetrait
 from phonetrait.core.results import NOTES, notes_of
 from phonetrait.study.privacy.disclosure import disclose
 from phonetrait.study.stages.results import Sample
@@ -53,3 +57,26 @@ def disclosed(tables, dataset=None):
         elif own and step is not DATASET:
             held[step] = step.returns(**own)
     return disclose(held)
+
+
+def people_table(people=160, seed=0):
+    """Simulate a table in which x0 carries E, x1 measures age, and age alone carries C."""
+    rng = np.random.default_rng(seed)
+    x, noise, age = rng.normal(size=(6, people)), rng.normal(size=(2, people)), rng.random(people)
+    x[1] = age + 0.05 * x[1]
+    return pl.DataFrame(
+        {
+            "person": [f"p{number}" for number in range(people)],
+            **{f"x{number}": column for number, column in enumerate(x)},
+            "age": 18 + 40 * age,
+            "Sex": rng.choice(["female", "male"], people),
+            "E": x[0] + noise[0],
+            "C": 3 * age + noise[1],
+        }
+    )
+
+
+def evaluated(table, targets="E", **options):
+    """Run the models of `evaluate` alone."""
+    options = QUICK | {"behaviours": False, "checks": False, "jobs": 1} | options
+    return phonetrait.evaluate(table, targets, **options)

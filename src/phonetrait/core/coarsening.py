@@ -44,6 +44,15 @@ def common_categories(app_time: pl.DataFrame) -> pl.DataFrame:
     return common.with_columns(pl.col("share") / pl.sum("share"))
 
 
+def rounded_subgroups(subgroups: pl.DataFrame) -> pl.DataFrame:
+    """Blur the sizes of subgroups, and the figures that imply them, if a few people are left over."""
+    blurred, figures = pl.when("few_withheld"), pl.col(pl.Float64).exclude("p_difference", "p_holm")
+    return subgroups.with_columns(
+        blurred.then(pl.col("n") // CROWD * CROWD).otherwise("n"),
+        blurred.then(figures.round_sig_figs(2)).otherwise(figures),
+    )
+
+
 def crowded_tertiles(classes: pl.DataFrame) -> pl.DataFrame:
     """Leave out a target that has a tiny tertile, whose size the other two would give away."""
     return classes.filter(~_A_FEW.any().over("target"))

@@ -121,6 +121,9 @@ def load_table(
     joined = join(features, scores, targets=targets, row_numbers=numbers, **beside)
     places = {"predictor": _places(rows)}
     places |= {} if isinstance(traits, Traits) else {"target": _places(source)}
+    if numbers and (lost := len(numbers) - len(joined.dataset.people)):
+        template = "Rows with no score or no value on any feature, left out: {count:,}."
+        notes.append(shareable_note("rows_without_values", template, count=lost))
     every_note = (*rows.table.notes, *notes, *scores.remarks, *joined.notes)
     return replace(joined, notes=every_note, places=places)
 

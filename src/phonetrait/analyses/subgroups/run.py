@@ -49,7 +49,9 @@ def subgroups(
             }
             withheld += [name] * (len(shown) < len(members))
             keys = {"target": design.targets[target], "covariate": name}
-            rows += [keys | row for row in _compare(design, whole, people, shown)]
+            rest = own.is_in(list(members.keys() - shown)).fill_null(False).to_numpy()
+            few = {"few_withheld": 0 < design.count(people[rest]) < CROWD}
+            rows += [keys | row | few for row in _compare(design, whole, people, shown)]
     template = (
         "Subgroups of {covariates:50} are withheld where they have under {people} people, or "
         "scores that hardly vary."

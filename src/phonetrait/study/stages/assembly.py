@@ -1,5 +1,6 @@
 """Who is analysed: inclusion rules, the join with the questionnaire, and the participant flow."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -133,7 +134,7 @@ def assemble_table(
 def _needed(*entries: Sequence[str] | None) -> dict[str, str]:
     """Map the covariates that controls, subgroups and a filter name to the naming setting."""
     return {
-        entry.partition("=")[0].strip(" <>!"): setting
+        re.split("[=<>!]", entry)[0].strip(): setting
         for setting, own in zip(("controls", "subgroups", "only"), entries, strict=True)
         for entry in own or ()
     }
