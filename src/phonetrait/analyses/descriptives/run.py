@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.analyses.descriptives.results import Descriptives
+from phonetrait.analyses.descriptives.sample import missing_by_class, sample_table
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.rarity import CROWD, is_rare
 from phonetrait.core.statistics import pairwise_pearson
@@ -30,7 +31,7 @@ CURVE_POINTS = 64
 def describe(
     dataset: Dataset, *leading: pl.DataFrame | None, runner: Runner = SERIAL
 ) -> Descriptives:
-    """Summarise all traits and features, and give curves and correlations for a few.
+    """Summarise the people, all traits and features, and give curves and correlations for a few.
 
     Those are the first 24 features that the `leading` tables name, or else a dozen well-recorded
     ones across the classes.
@@ -65,6 +66,8 @@ def describe(
         ]
     )
     return Descriptives(
+        sample=sample_table(dataset.covariates, _summaries),
+        missing_by_class=missing_by_class(x, dataset.dictionary["class"]),
         trait_summary=traits.drop("min", "max"),
         feature_summary=summary.drop("min", "max").with_columns(
             shown=pl.col("feature").is_in(drawn)

@@ -4,8 +4,20 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from phonetrait.core.errors import listing
 from phonetrait.report import words
-from phonetrait.report.blocks import PEOPLE, TRAIT, Block, Text, label, number, span, table
+from phonetrait.report.blocks import (
+    PEOPLE,
+    TRAIT,
+    Block,
+    ReportColumn,
+    Row,
+    Text,
+    label,
+    number,
+    span,
+    table,
+)
 from phonetrait.report.figures import sample
 from phonetrait.report.findings import Findings
 
@@ -13,15 +25,72 @@ STREAM = label("Stream", "stream", words.stream)
 HEAD_COUNT = number("People", "people", words.count)
 REASON = label("Reason", "reason", words.sentence_case, "prose")
 LOW_RELIABILITY = 0.7
+_LEVELS = {
+    "(pooled)": "in categories pooled for privacy",
+    "(not given)": "not given",
+    "android": "Android",
+    "ios": "iOS",
+}
 
 
 def participants(findings: Findings) -> Iterator[Block]:
-    """Follow people from the export to the analysis."""
+    """Follow people from the export to the analysis, and say who they are."""
     if "flow" in findings:
         step = label("Step", "step", words.sentence_case, "prose")
         flow = findings["flow"].with_columns(last=pl.int_range(pl.len()) == pl.len() - 1)
         yield table("Participant flow", flow, [step, HEAD_COUNT], source="flow", strong="last")
     yield from findings.table("exclusions", "Why people were left out", [REASON, HEAD_COUNT])
+    if sentences := list(sample_sentences(findings)):
+        yield Text(" ".join(sentences))
+    if levels := [row for row in findings.rows("sample") if row["level"] is not None]:
+        columns = [label("Level", "level"), HEAD_COUNT, number("Share", "share", words.percent)]
+        note = (
+            "Shares are of all analysed people, with or without a value. Levels of fewer than five "
+            "people are pooled, with a further one if they could otherwise be worked out from the "
+            "total. Numbered levels are the data's own codes."
+        )
+        by = label("Covariate", "covariate", _covariate)
+        yield table("The sample", levels, columns, note=note, source="sample", by=by)
+    if not findings.about.get("formats"):  # Of logs, the section on coverage tells more.
+        columns = [
+            ReportColumn("Class", lambda row: words.behaviour(row["class"]), "label"),
+            number("Features", "features", words.count),
+            number("Values missing", "missing", words.percent),
+            number("People with no value", "people_without", words.count),
+        ]
+        note = "A dash withholds a figure that would tell of fewer than five people."
+        yield from findings.table("missing_by_class", "Missing data by class", columns, note=note)
+
+
+def sample_sentences(findings: Findings) -> Iterator[str]:
+    """Give age, gender and phones as a methods section does."""
+    for age in findings.rows("sample", covariate="age"):
+        if figures := _age_figures(age):
+            yield f"Age was known for {words.people(age['n'])} ({figures})."
+    for name in ("gender", "os"):
+        if levels := [_level(row) for row in findings.rows("sample", covariate=name)]:
+            yield f"{_covariate(name)} was {listing(levels, most=len(levels))}."
+
+
+def _age_figures(age: Row) -> str:
+    figures = []
+    if age["mean"] is not None:
+        figures.append(f"M = {age['mean']:.1f}, SD = {age['sd']:.1f}")
+    if age["median"] is not None:
+        figures.append(f"median {words.amount(age['median'])}")
+    if age["q1"] is not None:
+        figures.append(f"quartiles {words.amount(age['q1'])} and {words.amount(age['q3'])}")
+    return "; ".join(figures)
+
+
+def _level(row: Row) -> str:
+    level = _LEVELS.get(row["level"], row["level"])
+    code = "coded " * level.lstrip("-").isdecimal()
+    return f"{code}{level} for {words.people(row['n'])} ({words.percent(row['share'])})"
+
+
+def _covariate(name: str) -> str:
+    return "Phone system" if name == "os" else words.sentence_case(name)
 
 
 def coverage(findings: Findings) -> Iterator[Block]:
