@@ -25,12 +25,8 @@ STREAM = label("Stream", "stream", words.stream)
 HEAD_COUNT = number("People", "people", words.count)
 REASON = label("Reason", "reason", words.sentence_case, "prose")
 LOW_RELIABILITY = 0.7
-_LEVELS = {
-    "(pooled)": "in categories pooled for privacy",
-    "(not given)": "not given",
-    "android": "Android",
-    "ios": "iOS",
-}
+_SYSTEMS = {"android": "Android", "ios": "iOS"}
+_LEVELS = _SYSTEMS | {"(pooled)": "in categories pooled for privacy", "(not given)": "not given"}
 
 
 def participants(findings: Findings) -> Iterator[Block]:
@@ -43,7 +39,8 @@ def participants(findings: Findings) -> Iterator[Block]:
     if sentences := list(sample_sentences(findings)):
         yield Text(" ".join(sentences))
     if levels := [row for row in findings.rows("sample") if row["level"] is not None]:
-        columns = [label("Level", "level"), HEAD_COUNT, number("Share", "share", words.percent)]
+        level = label("Level", "level", lambda name: _SYSTEMS.get(name) or name)
+        columns = [level, PEOPLE, number("Share", "share", words.percent)]
         note = (
             "Shares are of all analysed people, with or without a value. Levels of fewer than five "
             "people are pooled, with a further one if they could otherwise be worked out from the "
@@ -84,7 +81,7 @@ def _age_figures(age: Row) -> str:
 
 
 def _level(row: Row) -> str:
-    level = _LEVELS.get(row["level"], row["level"])
+    level = _LEVELS.get(row["level"]) or row["level"]
     code = "coded " * level.lstrip("-").isdecimal()
     return f"{code}{level} for {words.people(row['n'])} ({words.percent(row['share'])})"
 
