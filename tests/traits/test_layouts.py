@@ -193,7 +193,7 @@ def test_row_numbers_stand_for_people_only_when_asked(simulate):
     settings, frame = TraitSettings(instrument="bfi44"), simulate().drop("person")
     with pytest.raises(InputError, match="person IDs"):
         load_traits(settings, frame)
-    assert load_traits(settings, frame, number_rows=True).scores["person"][0] == "1"
+    assert load_traits(settings, frame, number_rows=True).scores["person"][0] == "response_1"
 
 
 def test_an_excluded_person_is_in_no_figure(simulate):

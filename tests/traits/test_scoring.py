@@ -38,7 +38,11 @@ def recoded(frame, items):
 REVERSED = (2, 6, 8, 9, 12, 18, 21, 23, 24, 27, 31, 34, 35, 37, 41, 43)
 
 
-@pytest.mark.parametrize("name", get_args(InstrumentName))
+def test_each_key_has_a_name():
+    assert get_args(InstrumentName) == tuple(built_in()) == (*PUBLISHED, "phq9", "phq8", "gad7")
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
 def test_each_key_has_its_published_shape(name, simulate):
     items, reversed_items, facets, turns = PUBLISHED[name]
     instrument = built_in()[name]

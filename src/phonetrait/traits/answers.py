@@ -16,7 +16,7 @@ from phonetrait.traits import codes as code_rules
 from phonetrait.traits.codes import Coded, Scale
 from phonetrait.traits.instruments import Instrument
 from phonetrait.traits.labels import NO_ANSWER, label_numbers, words
-from phonetrait.traits.settings import TraitSettings, UnsettledError
+from phonetrait.traits.settings import TraitSettings, UnsettledError, advice
 
 _LETTERED = re.compile(r"([A-Za-z]{1,2})(\d{1,3})")
 
@@ -74,10 +74,15 @@ def read_answers(
             f"{listing(inside)} cannot mean no answer on a scale from {scale[0]:g} to {scale[1]:g}."
             " If the real answers have other codes, list those with --codes or codes = [...]."
         )
+    if (instrument.summed or settings.scoring == "sum") and not settings.codes:
+        # A common label says what was ticked; a number, or one given to a label, may be off by one.
+        numbered = np.column_stack([text.str.contains(r"\d").fill_null(False) for text in texts])
+        code_rules.refuse_count_from_one(coded, scale, numbered | bool(settings.labels))
     if is_bare:
         code_rules.refuse_gaps(coded, scale)
-    code_rules.refuse_outside(coded, scale)
-    if not (settings.scale or settings.codes):
+    code_rules.refuse_outside(coded, scale, is_fixed=instrument.summed)
+    # Only reversal needs the top of the scale, which a healthy sample's symptoms may never reach.
+    if instrument.has_reversed_items and not (settings.scale or settings.codes):
         code_rules.refuse_shorter_scale(coded, scale)
     ticked = np.where(turned, sum(scale) - answers, answers)
     return Answers(ticked, scale, turned, coded if is_bare else None)
@@ -85,6 +90,13 @@ def read_answers(
 
 def _stated_scale(instrument: Instrument, settings: TraitSettings) -> Scale | None:
     scale, count = settings.scale or instrument.scale, len(settings.codes)
+    if instrument.summed and instrument.scale and scale != instrument.scale:
+        low, high = instrument.scale
+        raise InputError(
+            f"The {instrument.title} counts its answers from {low:g} to {high:g}, so another scale "
+            "would give another total. Leave out scale, and list the file's code for each answer, "
+            f"from the lowest to the highest: {advice('codes', [1, 2, 3, 4])}, for example."
+        )
     if count and scale and count != scale[1] - scale[0] + 1:
         raise InputError(
             f"codes lists {count} answers, but the scale runs from {scale[0]:g} to {scale[1]:g}. "

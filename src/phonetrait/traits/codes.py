@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from phonetrait.traits.settings import UnsettledError, advice
 Scale = tuple[float, float]
 _LARGEST_CODE = 60
 _WELL_USED = 10
+_FEWEST_AT_FLOOR = 25
 _LOOK_UP = "Look up in the survey which code each answer has, from the lowest answer to the highest"
 
 
@@ -53,6 +55,35 @@ def evident_scale(coded: Coded) -> Scale:
     return 1.0, float(values[-1])
 
 
+def refuse_count_from_one(coded: Coded, scale: Scale, numbered: np.ndarray) -> None:
+    """Stop if a scale from 0 may be coded from 1, which stays in range while the top is unused.
+
+    `numbered` marks the answers that only a number tells the meaning of.
+    """
+    answers, steps = np.where(numbered, coded.answers, np.nan), _steps(scale)
+    if scale[0] != 0 or not steps or np.isnan(answers).all():
+        return
+    is_zero, given = answers == 0, ~np.isnan(answers)
+    if not is_zero.any() and (1 in answers or np.nanmax(answers) <= scale[1] + 1):
+        raise UnsettledError(
+            f"{coded.table.name}: no answer is 0, though the scale runs from 0 to {scale[1]:g}. "
+            f"Surveys often count from 1, which would make every total too high. {_LOOK_UP}. If "
+            f"the lowest is 1, {advice('codes', [step + 1 for step in steps])}. If it is 0 and "
+            f"nobody chose it, {advice('codes', steps)}.",
+            "codes",
+        )
+    # Of those who answer 0 to most items, some do so to any one item that runs the same way.
+    at_floor = given & (is_zero.mean(axis=1, keepdims=True) > 0.5)
+    is_odd = ~is_zero.any(axis=0) & (at_floor.sum(axis=0) >= _FEWEST_AT_FLOOR)
+    if names := list(compress(coded.columns, is_odd & (coded.signs >= 0).all(axis=0))):
+        raise UnsettledError(
+            f"{coded.table.name}: nobody answered 0 to {listing(map(shown, names))}, though many "
+            "did to most other items. If that question counts from 1, recode it or export the "
+            f"answers as text labels. If the data are right, {advice('codes', steps)}.",
+            "codes",
+        )
+
+
 def refuse_gaps(coded: Coded, scale: Scale) -> None:
     """Stop where a code of the scale is skipped and another follows on, as in 1, 3, 4, 5, 6."""
     numbers, answers, steps = coded.numbers, coded.answers, _steps(scale)
@@ -87,8 +118,8 @@ def refuse_gaps(coded: Coded, scale: Scale) -> None:
     )
 
 
-def refuse_outside(coded: Coded, scale: Scale) -> None:
-    """Stop at an answer off the scale."""
+def refuse_outside(coded: Coded, scale: Scale, *, is_fixed: bool) -> None:
+    """Stop at an answer off the scale; `is_fixed` if scores on another range would be wrong."""
     answers, (low, high) = coded.answers, scale
     is_outside = (answers < low) | (answers > high)
     if not is_outside.any():
@@ -101,14 +132,20 @@ def refuse_outside(coded: Coded, scale: Scale) -> None:
     setting = "missing"
     remedy = f"If {_listed(outside, 'or')} means no answer, "
     remedy += f"{advice('missing', [*coded.missing, *outside[:20].tolist()])}."
-    if is_run and len(used) == len(_steps(scale)):
+    if is_run and low == 0 and span == [0, high + 1]:
+        remedy += (
+            f" If the answers are coded from 1 and it is 0 that means no answer, "
+            f"{advice('codes', used[1:].tolist())}, with 0 as missing. If only some items count "
+            "from 1, recode them."
+        )
+    elif is_run and len(used) == len(_steps(scale)):
         setting = "codes"
+        rescaled = f"For scores on that range instead, {advice('scale', span)}. " * (not is_fixed)
         remedy = (
             f"If the answers are coded {span[0]:g} to {span[1]:g} from the lowest to the highest, "
-            f"{advice('codes', used.tolist())}. For scores on that range instead, "
-            f"{advice('scale', span)}. Name a code for no answer with --missing."
+            f"{advice('codes', used.tolist())}. {rescaled}Name a code for no answer with --missing."
         )
-    elif is_run and used[0] == low and len(outside) > 1:
+    elif is_run and used[0] == low and len(outside) > 1 and not is_fixed:
         setting = "scale"
         remedy = (
             f"If the survey had a longer scale, {advice('scale', span)}. If the codes above "

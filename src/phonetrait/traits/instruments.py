@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -35,6 +36,17 @@ class Instrument:
     scale: tuple[float, float] | None = None
     """The lowest and highest answer."""
 
+    summed: bool = False
+    """Whether its published score is the sum of these very answers."""
+
+    unscored: int = 0
+    """How many further questions may be numbered on after the items."""
+
+    @property
+    def has_reversed_items(self) -> bool:
+        """Whether any item counts against its scale."""
+        return any(any(keyed.values()) for keyed in self.scales.values())
+
     @cached_property
     def domains(self) -> tuple[str, ...]:
         """The scales that are no part of another."""
@@ -56,17 +68,20 @@ def built_in() -> Mapping[str, Instrument]:
     return {name: _instrument(**entry) for name, entry in keys.items()}
 
 
-def _instrument(title: str, points: int, scales: Mapping[str, str]) -> Instrument:
+def _instrument(
+    title: str, points: int, scales: Mapping[str, str], lowest: int = 1, **rules: Any
+) -> Instrument:
     domains: dict[str, dict[str, bool]] = {}
     facets = {}
     for name, items in scales.items():
         keyed = {item.removesuffix("R"): item.endswith("R") for item in items.split()}
-        domain = re.split(r"\d", name)[0]
+        domain = re.split(r"\d\.", name)[0]
         domains.setdefault(domain, {}).update(keyed)
         if name != domain:
             facets[name] = keyed
     numbers = range(1, sum(map(len, domains.values())) + 1)
-    return Instrument(title, tuple(map(str, numbers)), domains | facets, (1, points))
+    scale = (lowest, lowest + points - 1)
+    return Instrument(title, tuple(map(str, numbers)), domains | facets, scale, **rules)
 
 
 def read_key(path: Path, saved: TextSettings = UNSTATED) -> Instrument:

@@ -1,6 +1,7 @@
 """Finding an instrument's items among a file's columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,7 +10,7 @@ from phonetrait.core.errors import InputError, listing
 from phonetrait.core.names import select
 from phonetrait.core.notes import Note, private_note
 from phonetrait.core.tables.table import Table, fold, header_cell, is_unnamed, shown
-from phonetrait.traits.instruments import Instrument
+from phonetrait.traits.instruments import Instrument, built_in
 from phonetrait.traits.platforms import SurveyExport
 from phonetrait.traits.settings import TraitSettings, UnsettledError, advice
 
@@ -59,13 +60,21 @@ def find_items(
     count = max(map(int, instrument.items))
     columns = _named_columns(table, named) if named else export.questions()
     found = [] if len(named) == count else complete_blocks(columns, export.wording, instrument)
-    if len(found) > 1:
-        found = [block for block in found if _is_named_for(block, instrument)] or found
+    by_name = [block for block in found if _is_named_for(block, instrument)]
+    found = by_name or [block for block in found if len(block.columns) == count] or found
     if len(found) > 1:
         spans = (f"{shown(b.columns[1])} to {shown(b.columns[count])}" for b in found)
         raise UnsettledError(
             f"{table.name}: the {instrument.title} items could be {listing(spans, last='or')}. "
             + _HOW_TO_NAME,
+            "items",
+        )
+    if found and len(found[0].columns) > count and not by_name:
+        first, last, end = (found[0].in_order()[place] for place in (0, count - 1, -1))
+        raise UnsettledError(
+            f"{table.name}: the {instrument.title} has {count} items, but the columns "
+            f"{shown(first)} to {shown(end)} are {len(found[0].columns)}. If the first {count} are "
+            f"the items and the rest is not scored, {advice('items', f'{first}:{last}')}.",
             "items",
         )
     if not found and not (named and len(columns) == count):
@@ -77,21 +86,26 @@ def find_items(
         _published_order(found[0], columns, export, settings) if found else (columns, [])
     )
     table.refuse_repeated(*ordered)
+    if unscored := list(map(shown, ordered[count:])):
+        template = "No part of the {instrument}'s score: {columns}."
+        notes += [private_note("unscored", template, instrument=instrument.title, columns=unscored)]
     return {item: ordered[int(item) - 1] for item in instrument.items}, notes
 
 
 def complete_blocks(
     columns: Sequence[str], wording: Mapping[str, str], instrument: Instrument
 ) -> list[ItemBlock]:
-    """Return every set of columns that is numbered exactly as the instrument's items are."""
-    numbers = set(range(1, max(map(int, instrument.items)) + 1))
+    """Return every set of columns that is numbered as the instrument's questions are."""
+    count = max(map(int, instrument.items))
+    numberings = [set(range(1, count + more + 1)) for more in range(instrument.unscored + 1)]
     worded = {c: wording[c] for c in columns if c in wording}
     for headers, is_wording in (({c: c for c in columns}, False), (worded, True)):
         blocks = list(_numbered_blocks(headers))
         if is_wording:
             blocks = [replace(block, numbered_by="wording") for block in blocks]
         blocks += _domain_blocks(headers, instrument)
-        complete = {tuple(b.in_order()): b for b in blocks if b.columns.keys() == numbers}
+        blocks = [block for block in blocks if not _is_named_for_another(block, instrument)]
+        complete = {tuple(b.in_order()): b for b in blocks if set(b.columns) in numberings}
         if complete:
             return list(complete.values())
     return []
@@ -173,19 +187,21 @@ def _named_columns(table: Table, named: Sequence[str]) -> list[str]:
 
 
 def _numbered_blocks(headers: Mapping[str, str]) -> Iterator[ItemBlock]:
-    by_stem: dict[str, list[tuple[int, str, str]]] = {}
+    by_stem: dict[str, list[tuple[int, str, str, str]]] = {}
     for column, header in headers.items():
         is_nameless = is_unnamed(column) or header_cell(column) != column
         for digits in () if is_nameless and header == column else _NUMBER.finditer(header[:300]):
-            entry = (int(digits[0]), fold(header[digits.end() :]), column)
-            by_stem.setdefault(fold(header[: digits.start()]), []).append(entry)
+            start, ending = header[: digits.start()], fold(header[digits.end() :])
+            by_stem.setdefault(fold(start), []).append((int(digits[0]), start, ending, column))
     for stem, entries in by_stem.items():
-        if len({number for number, _, _ in entries}) == len(entries):
-            yield ItemBlock(stem, {number: column for number, _, column in entries})
+        if len({number for number, *_ in entries}) == len(entries):
+            yield ItemBlock(stem, {number: column for number, *_, column in entries})
             continue
         # A number comes twice, as in BFI_1_pre and BFI_1_post: the ending tells the blocks apart.
         by_ending: dict[str, dict[int, str]] = {}
-        for number, ending, column in entries:
+        # Of PHQ_9 and a total called PHQ9, the one that is spelled like the others is the item.
+        starts = Counter(start for _, start, *_ in entries)
+        for number, _, ending, column in sorted(entries, key=lambda entry: starts[entry[1]]):
             by_ending.setdefault(ending, {})[number] = column
         yield from (ItemBlock(stem, columns) for columns in by_ending.values())
 
@@ -213,8 +229,18 @@ def _domain_blocks(headers: Mapping[str, str], instrument: Instrument) -> Iterat
 
 
 def _is_named_for(block: ItemBlock, instrument: Instrument) -> bool:
-    family = re.search("bfi|tipi|ipip", instrument.title.lower())
+    """Tell whether the columns' names hold that of the instrument's family, such as PHQ."""
+    family = re.search("bfi|tipi|ipip|phq|gad", instrument.title.lower())
     return family is not None and family[0] in block.stem
+
+
+def _is_named_for_another(block: ItemBlock, instrument: Instrument) -> bool:
+    """With its unscored question, a GAD-7 is as long as a PHQ-8, and that as long as a PHQ-9."""
+    if not instrument.summed:
+        return False
+    if _is_named_for(block, instrument):
+        return "phq8" in block.stem and len(instrument.items) > 8
+    return any(_is_named_for(block, other) for other in built_in().values())
 
 
 def _why_not_found(columns: Sequence[str], instrument: Instrument, count: int) -> str:

@@ -42,6 +42,15 @@ _LABEL_SETS = (
         *("very inaccurate", "moderately inaccurate", "slightly inaccurate"),
         *("slightly accurate", "moderately accurate", "very accurate"),
     ),
+    (
+        *("not at all|not at all sure", "several days"),
+        "more than half the days|more than half of the days|over half the days",
+        "nearly every day|nearly everyday",
+    ),
+    (
+        *("überhaupt nicht", "an einzelnen Tagen"),
+        *("an mehr als der Hälfte der Tage", "beinahe jeden Tag"),
+    ),
 )
 _NO_ANSWER = (
     *("prefer not to say", "prefer not to answer", "no answer", "not answered", "don't know"),

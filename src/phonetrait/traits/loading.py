@@ -74,7 +74,7 @@ def load_traits(
         settings = settings.model_copy(update={"missing": missing})
     rows = row_rules.identify(table, id_column, exclude)
     if not settings.id:
-        rows = _as_responses(rows)
+        rows = row_rules.as_responses(rows)
     rows = _one_row_each(rows, columns, scales, settings)
     if instrument is None:
         scores = [to_scores(rows.table, column, settings.missing, real) for column in columns]
@@ -133,21 +133,6 @@ def _id_column(export: SurveyExport, named: str | None, number_rows: bool) -> st
     )
 
 
-def _as_responses(rows: Respondents) -> Respondents:
-    """Spell a platform's count of responses so that it matches no person of another table."""
-    if not rows.id_column or rows.id_column != response_counter(rows.table):
-        return rows
-    note = private_note(
-        "responses_counted",
-        "{column} counts responses, so it is written as response_1 and so on. If it does tell who "
-        "is who, {advice}.",
-        column=shown(rows.id_column),
-        advice=advice("id", rows.id_column),
-    )
-    people = ("response_" + rows.people).alias("person")
-    return replace(rows, table=rows.table.noting(note), people=people)
-
-
 def _platform_codes(
     export: SurveyExport, columns: Sequence[str], settings: TraitSettings
 ) -> list[str]:
@@ -183,7 +168,7 @@ def _one_row_each(
     settings: TraitSettings,
 ) -> Respondents:
     rows = row_rules.matching(rows, settings.where)
-    answered = row_rules.answered(rows.table, columns, settings.missing)
+    answered = row_rules.answered(rows.table, columns, settings)
     rows = row_rules.without_spare_blanks(rows, answered)
     row_rules.refuse_blank_ids(rows)
     if rows.people.is_empty():
@@ -217,7 +202,7 @@ def _abandoned(
     """Mark the rows that cannot give every score, of people who have a row that can."""
     finished = pl.repeat(True, len(rows.people), eager=True)
     for columns in scales:
-        finished &= row_rules.answered(rows.table, columns, settings.missing, settings.min_answered)
+        finished &= row_rules.answered(rows.table, columns, settings, settings.min_answered)
     ids = rows.caseless()
     return ~finished & ids.is_in(ids.filter(finished).to_list())
 
@@ -236,6 +221,10 @@ def _score(
     as_filed = np.where(read.turned, sum(scale) - answers, answers)
     varied = scoring.varied_rows(answers) * scoring.varied_rows(as_filed)
     items_of = {t: scoring.keyed(answers, instrument, t, scale) for t in instrument.scales}
+    if not instrument.has_reversed_items:
+        # One box throughout is then an honest answer, and leaving out those with no symptom would
+        # set the others' items against each other.
+        varied = np.ones_like(varied)
     evidence = {domain: items_of[domain] * varied for domain in instrument.domains}
     if settings.check_keying:
         if read.bare_codes:
@@ -244,7 +233,9 @@ def _score(
         is_hinted &= not read.turned.any()
         scoring.refuse_double_reversal(evidence, instrument, name, remedy, hinted=is_hinted)
         scoring.refuse_opposed_items(evidence, instrument, columns, name)
-    scores = {t: scoring.mean_score(items, settings.min_answered) for t, items in items_of.items()}
+    method = settings.scoring or ("sum" if instrument.summed else "mean")
+    score = scoring.sum_score if method == "sum" else scoring.mean_score
+    scores = {t: score(items, settings.min_answered) for t, items in items_of.items()}
     # An item's number is its name, so that no questionnaire wording travels into results.
     item_names = {item: f"item_{item}" if item.isdecimal() else item for item in instrument.items}
     key = [
@@ -253,11 +244,17 @@ def _score(
         for item, is_reversed in items.items()
     ]
     template = (
-        "{instrument}: a score is the mean of its items, answered from {scale[0]:g} to "
+        "{instrument}: a score is the {method} of its items, answered from {scale[0]:g} to "
         "{scale[1]:g}, for those who answered at least {share:.0%} of them."
     )
     rule = {"instrument": instrument.title, "scale": scale, "share": settings.min_answered}
-    notes = [private_note("scoring_rule", template, **rule)]
+    notes = [private_note("scoring_rule", template, method=method, **rule)]
+    if method == "sum":
+        template = (
+            "Answers counted from {scale[0]:g} to {scale[1]:g}. A sum with unanswered items was "
+            "prorated: the mean of the answered items times the number of items, unrounded."
+        )
+        notes.append(shareable_note("summed", template, scale=scale))
     if recoded and read.turned.any() and not settings.already_reversed:
         template = "The file says that it holds these items reversed already: {items:60}."
         turned = list(compress(item_names.values(), read.turned))

@@ -9,13 +9,15 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.covariates import keyword, unified
+from phonetrait.core.dataset import Traits
 from phonetrait.core.errors import InputError, counted, listing
 from phonetrait.core.notes import private_note
 from phonetrait.core.people import caseless_id, natural_order
 from phonetrait.core.tables import ids as id_columns
 from phonetrait.core.tables.numbers import without_missing
 from phonetrait.core.tables.table import Table, numbered, shown
-from phonetrait.traits.platforms import response_counter, rows_left_out, tokens
+from phonetrait.traits.platforms import RESPONSE_IDS, response_counter, rows_left_out, tokens
+from phonetrait.traits.settings import TraitSettings, advice
 
 Exclude: TypeAlias = Callable[[str], bool] | None
 """Tells from an ID whether that person has withdrawn."""
@@ -24,6 +26,7 @@ _WAVE = re.compile(r"(?i)wave|type|time|event|session|visit|phase|occasion|welle
 _MEASURED_TIME = re.compile(r"(?i)stamp|^time\d{3}|time_(sum|rsi)|spent|taken")
 _FIRST_WAVE = re.compile(r"(?i)\b(pre|prä|baseline|before|first|intake|entry|start|enrol)")
 _MOST_WAVES = 12
+_RESPONSE = "response_"
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,30 @@ def identify(table: Table, id_column: str | None, exclude: Exclude) -> Responden
     return rows.filter(pl.Series([person is None or not exclude(person) for person in people]))
 
 
+def as_responses(rows: Respondents) -> Respondents:
+    """Spell a count of rows or responses so that it matches no person of another table."""
+    counters = (None, response_counter(rows.table), *map(rows.table.find, RESPONSE_IDS))
+    is_fallback = rows.id_column in counters and not find_id(rows.table)
+    if not (is_fallback and rows.people.str.contains(r"^[\d.,]+$").any()):
+        return rows
+    note = private_note(
+        "responses_counted",
+        "{counter} only counts responses, so it is written as response_1 and so on. If it does "
+        "tell who is who, {advice}.",
+        counter=shown(rows.id_column) if rows.id_column else "A row's number",
+        advice=advice("id", rows.id_column) if rows.id_column else 'put it in a column "person"',
+    )
+    people = (_RESPONSE + rows.people).alias("person")
+    return replace(rows, table=rows.table.noting(note), people=people)
+
+
+def as_row_numbers(traits: Traits) -> Traits:
+    """Undo `as_responses`, for scores that go beside a table whose rows are only counted too."""
+    bare = pl.col("person").str.strip_prefix(_RESPONSE)
+    frames = {name: getattr(traits, name) for name in ("scores", "items", "covariates", "unused")}
+    return replace(traits, **{n: f.with_columns(bare) for n, f in frames.items() if f is not None})
+
+
 def matching(rows: Respondents, where: Mapping[str, str]) -> Respondents:
     """Keep the rows that have the wanted value in each named column."""
     for name, wanted in where.items():
@@ -107,11 +134,15 @@ def _labelled(table: Table, column: str) -> pl.Series:
 
 
 def answered(
-    table: Table, columns: Sequence[str], missing: Sequence[str] = (), share: float = 0
+    table: Table, columns: Sequence[str], settings: TraitSettings, share: float = 0
 ) -> pl.Series:
     """Mark the rows with a value in any of these columns, and in at least this share of them."""
-    cells = without_missing(pl.concat(table.text(column) for column in columns))
-    given = (~cells.is_in(missing)).fill_null(False).to_numpy().reshape(len(columns), -1)
+    cells = pl.concat(table.text(column) for column in columns)
+    # "None" is a blank, unless it is the label of an answer.
+    labels = [label.lower() for label in (*settings.codes, *settings.labels)]
+    is_label = cells.str.to_lowercase().is_in(labels)
+    is_given = is_label | ~without_missing(cells).is_in(settings.missing)
+    given = is_given.fill_null(False).to_numpy().reshape(len(columns), -1)
     return pl.Series(np.any(given, axis=0) & (np.mean(given, axis=0) >= share - 1e-9))
 
 

@@ -34,6 +34,12 @@ def mean_score(items: Floats, min_answered: float = 0.0) -> Floats:
     return np.where(enough, np.nansum(items, axis=1) / np.maximum(answered, 1), np.nan)
 
 
+def sum_score(items: Floats, min_answered: float) -> Floats:
+    """Add up the items, with the person's own mean for each unanswered one, and no rounding."""
+    mean = mean_score(items, min_answered)
+    return np.asarray(np.nansum(items, axis=1) + mean * np.isnan(items).sum(axis=1))
+
+
 def cronbach_alpha(items: Floats) -> float:
     """Compute alpha from pairwise covariances, as R's psych::alpha does; NaN if undefined."""
     known = (~np.isnan(items)).astype(np.float64)

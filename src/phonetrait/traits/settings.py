@@ -12,8 +12,9 @@ from phonetrait.core.errors import InputError
 from phonetrait.core.settings import Codes, InputPath, Names, TextSettings, split_names
 
 InstrumentName: TypeAlias = Literal[
-    "bfi44", "bfi2", "bfi2s", "bfi2xs", "bfi10", "tipi", "miniipip", "ipip50", "ipipneo120"
-]
+    "bfi44", "bfi2", "bfi2s", "bfi2xs", "bfi10", "tipi", "miniipip", "ipip50", "ipipneo120",
+    "phq9", "phq8", "gad7",
+]  # fmt: skip
 
 
 class UnsettledError(InputError):
@@ -124,8 +125,12 @@ class TraitSettings(TextSettings):
     scale: Annotated[tuple[float, float] | None, BeforeValidator(split_names)] = None
     """The lowest and highest possible answer, if they are not the instrument's."""
 
+    scoring: Literal["mean", "sum"] | None = None
+    """Whether a score is the "mean" or the "sum" of its items. The PHQ and GAD-7 are summed, and
+    all else is averaged. A sum is prorated over unanswered items."""
+
     min_answered: float = Field(default=0.75, gt=0, le=1)
-    """A score is the mean of the answered items if they are at least this share of the scale."""
+    """A score needs answers to at least this share of its items."""
 
     check_keying: bool = True
     """Stop when items clearly run against their key, as they do when reversed twice, or
@@ -139,6 +144,13 @@ class TraitSettings(TextSettings):
     def _check_combinations(self) -> Self:
         if sum(map(bool, (self.instrument, self.key, self.scores))) > 1:
             raise ValueError("give only one of instrument, key and scores.")
+        if self.scoring and not (self.instrument or self.key):
+            raise ValueError("scoring needs the items' instrument or key.")
+        if self.scoring == "sum" and self.key and not self.scale:
+            raise ValueError(
+                "a sum depends on where the answers start. Give scale too: the points for the "
+                "lowest and the highest answer, such as [0, 3]."
+            )
         if self.codes and self.labels:
             raise ValueError("give only one of codes and labels.")
         if len(self.codes) == 1:

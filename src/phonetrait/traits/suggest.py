@@ -1,7 +1,8 @@
 """What `init` can tell about a study's questionnaire."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeAlias
 
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.settings import UNSTATED, Suggestions, TextSettings
@@ -12,15 +13,17 @@ from phonetrait.core.tables.text import MEGABYTE
 from phonetrait.traits import rows as row_rules
 from phonetrait.traits.columns import trait_columns
 from phonetrait.traits.instruments import built_in
-from phonetrait.traits.items import complete_blocks
+from phonetrait.traits.items import ItemBlock, complete_blocks
 from phonetrait.traits.loading import load_traits
 from phonetrait.traits.platforms import SurveyExport, read_export, response_counter
 from phonetrait.traits.settings import TraitSettings, UnsettledError
 
+_Content: TypeAlias = Callable[[Path, SurveyExport, TextSettings], Suggestions]
+_NOT_FOUND = "No questionnaire was found in or beside the logs. Name it here."
 _LARGEST = 20 * MEGABYTE
 _MOST_FILES = 40
 _FOLDER_WORDS = ("survey", "questionnaire", "trait", "personality")
-_FILE_WORDS = (*_FOLDER_WORDS, "answers", "bfi", "bigfive", "big5", "tipi", "ipip")
+_FILE_WORDS = (*_FOLDER_WORDS, "answers", "bfi", "bigfive", "big5", "tipi", "ipip", "phq", "gad7")
 # Words in the file's or the items' names that settle the instrument, given its number of items.
 # Ten items could be the BFI-10 or the TIPI, and fifteen the BFI-S, so "bfi" alone settles neither.
 _NAMED_BY = {
@@ -34,15 +37,27 @@ _NAMED_BY = {
     "ipip50": ("ipip",),
     "ipipneo120": ("ipip",),
 }
+# The longer form comes first, since the PHQ-9's columns hold a PHQ-8 too.
+_SYMPTOM_SCALES = {"phq9": "phq", "phq8": "phq", "gad7": "gad"}
 
 
 def suggest_traits(path: Path, saved: TextSettings = UNSTATED) -> Suggestions:
-    """Propose [traits] settings from a questionnaire file, or the one in or beside the logs."""
+    """Propose [traits] settings from a questionnaire file, or the one in or beside the logs.
+
+    A personality questionnaire comes before a symptom scale, unless `path` is that scale's file.
+    """
     path = Path(path).resolve()
+    personality = _search(path, saved, _personality)
+    if personality["file"][1] != _NOT_FOUND:
+        return personality
+    return _search(path, saved, _symptoms)
+
+
+def _search(path: Path, saved: TextSettings, read: _Content) -> Suggestions:
     with_scores: list[Suggestions] = []
     unread: list[Suggestions] = []
     for files in _places(path):
-        described = list(filter(None, (_describe(file, saved, file == path) for file in files)))
+        described = [each for f in files if (each := _describe(f, saved, f == path, read))]
         found = [each for each in described if each["file"][0]]
         unread += [each for each in described if not each["file"][0]]
         if with_items := [each for each in found if "instrument" in each]:
@@ -53,7 +68,7 @@ def suggest_traits(path: Path, saved: TextSettings = UNSTATED) -> Suggestions:
         return _only(with_scores)
     if unread:
         return unread[0]
-    return {"file": (None, "No questionnaire was found in or beside the logs. Name it here.")}
+    return {"file": (None, _NOT_FOUND)}
 
 
 def _only(found: list[Suggestions]) -> Suggestions:
@@ -108,11 +123,11 @@ def _could_be_questionnaire(path: Path) -> bool:
     )
 
 
-def _describe(path: Path, saved: TextSettings, is_named: bool) -> Suggestions:
+def _describe(path: Path, saved: TextSettings, is_named: bool, read: _Content) -> Suggestions:
     """Return settings for a file that holds items or scores, and nothing for any other."""
     try:
         export = read_export(read_table(path, typed=False, saved=saved))
-        content = _content(path, export, saved)
+        content = read(path, export, saved) or (_symptoms(path, export, saved) if is_named else {})
         rows = _row_choice(export, content) if content else {}
     except InputError as error:
         # Of a file that may well be the questionnaire, say why it cannot be read.
@@ -125,25 +140,66 @@ def _describe(path: Path, saved: TextSettings, is_named: bool) -> Suggestions:
     return {"file": (path, f"{path.name} holds the questionnaire."), **stated, **content, **rows}
 
 
-def _content(path: Path, export: SurveyExport, saved: TextSettings) -> Suggestions:
+def _personality(path: Path, export: SurveyExport, saved: TextSettings) -> Suggestions:
     columns, possible, certain = export.questions(), [], []
-    for name, instrument in built_in().items():
-        blocks = complete_blocks(columns, export.wording, instrument)
+    symptoms = _symptom_scales(path, export)
+    for name in _NAMED_BY:
+        blocks = complete_blocks(columns, export.wording, built_in()[name])
         names = " ".join((fold(path.name), *(block.stem for block in blocks)))
-        if blocks:
+        if any(block not in symptoms.values() for block in blocks):
             possible.append(name)
             if any(word in names for word in _NAMED_BY[name]) or _key_fits(path, name, saved):
                 certain.append(name)
     if len(certain) == 1:
-        instrument = built_in()[certain[0]]
-        why = f"Its {len(instrument.items)} items are those of the {instrument.title}."
-        return {"instrument": (certain[0], why)}
+        return _recognised(certain[0], others=list(symptoms))
     if len(scores := trait_columns(export.table)) >= 5:
         return {"scores": (scores, "These columns are named as traits and are used as they are.")}
     if possible:
-        options = listing(certain or possible, last="or")
-        return {"instrument": (None, f"By its number of items it could be {options}. Name it.")}
+        return _one_of([*(certain or possible), *symptoms])
     return {}
+
+
+def _symptoms(path: Path, export: SurveyExport, _saved: TextSettings) -> Suggestions:
+    if named := list(_symptom_scales(path, export)):
+        return _recognised(named[0], others=named[1:])
+    possible = [
+        name
+        for name in _SYMPTOM_SCALES
+        for block in complete_blocks(export.questions(), export.wording, built_in()[name])
+        if len(block.columns) == len(built_in()[name].items) and _has_four_answers(export, block)
+    ]
+    return _one_of(list(dict.fromkeys(possible))) if possible else {}
+
+
+def _symptom_scales(path: Path, export: SurveyExport) -> dict[str, ItemBlock]:
+    """Return those that the items' or the file's name settles, each with its columns."""
+    found: dict[str, ItemBlock] = {}
+    file = fold(path.name)
+    in_file_name = {word for word in _SYMPTOM_SCALES.values() if word in file}
+    for name, word in _SYMPTOM_SCALES.items():
+        for block in complete_blocks(export.questions(), export.wording, built_in()[name]):
+            is_named = word in block.stem or in_file_name == {word}
+            is_shorter = name == "phq9" and "phq8" in file
+            if is_named and not is_shorter and block not in found.values():
+                found.setdefault(name, block)
+    return found
+
+
+def _has_four_answers(export: SurveyExport, block: ItemBlock) -> bool:
+    answers = {answer for c in block.in_order() for answer in export.table.text(c).unique()}
+    return 2 < len(answers - {None}) <= 4
+
+
+def _recognised(name: str, others: list[str]) -> Suggestions:
+    instrument = built_in()[name]
+    why = f"Its {len(instrument.items)} items are those of the {instrument.title}."
+    also = f" It also holds {listing(others)}; to score that instead, name it here."
+    return {"instrument": (name, why + also * bool(others))}
+
+
+def _one_of(names: list[str]) -> Suggestions:
+    options = listing(names, last="or")
+    return {"instrument": (None, f"By its number of items it could be {options}. Name it.")}
 
 
 def _key_fits(path: Path, name: str, saved: TextSettings) -> bool:
@@ -173,7 +229,7 @@ def _row_choice(export: SurveyExport, content: Suggestions) -> Suggestions:
     if instrument := built_in().get(str(content.get("instrument", [None])[0])):
         columns = complete_blocks(export.questions(), export.wording, instrument)[0].in_order()
     if columns:
-        rows = rows.filter(row_rules.answered(export.table, columns))
+        rows = rows.filter(row_rules.answered(export.table, columns, TraitSettings()))
     rows = rows.filter(rows.people.is_not_null())
     if waves := row_rules.find_waves(rows, columns):
         name, values = waves
