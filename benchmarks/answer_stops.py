@@ -13,6 +13,7 @@ from phonetrait.traits.loading import load_traits
 from phonetrait.traits.settings import TraitSettings
 
 SIZES = (10, 15, 20, 30, 50, 100, 300, 1000, 3000)
+PERSONALITY = {name: key for name, key in built_in().items() if not key.summed}
 STOPS = {"code order": "should rise", "reversal": "run against", "one item": "ran against"}
 
 
@@ -54,13 +55,13 @@ def outcome(answers, name):
 def false_stops(people, studies):
     """Count the stops among honest studies of every instrument."""
     stops = Counter()
-    for name, instrument in built_in().items():
+    for name, instrument in PERSONALITY.items():
         for seed in range(studies):
             rng = np.random.default_rng([seed, people, len(instrument.items)])
             if message := outcome(honest_answers(instrument, people, rng), name):
                 stops[next((stop for stop in STOPS if STOPS[stop] in message), "other")] += 1
     counts = {stop: stops[stop] for stop in (*STOPS, "other")}
-    return {"people": people, "honest studies": studies * len(built_in()), **counts}
+    return {"people": people, "honest studies": studies * len(PERSONALITY), **counts}
 
 
 def power(name, people, studies):

@@ -32,8 +32,9 @@ def test_a_key_makes_a_facet_of_a_scale_within_another():
     ]
 
 
-@pytest.mark.parametrize("instrument", built_in().values(), ids=built_in())
-def test_the_names_of_built_in_scales_agree_with_their_keys(instrument):
+@pytest.mark.parametrize("name", [name for name, key in built_in().items() if not key.summed])
+def test_the_names_of_built_in_scales_agree_with_their_keys(name):
+    instrument = built_in()[name]
     levels = levels_of(list(instrument.scales))
     assert tuple(levels.filter(level="domains")["target"]) == instrument.domains
     assert set(levels["domain"]) == set("OCEAN")

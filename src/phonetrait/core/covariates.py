@@ -34,7 +34,7 @@ STANDARD_COVARIATES = {
 }
 """What every study should be checked for, and how a sentence names each."""
 
-CATEGORIES = ("os", "wave", "gender", "site")
+CATEGORIES = ("gender", "os", "site", "wave")
 """Categories even when they are coded as numbers."""
 
 FEW_VALUES = 7

@@ -28,6 +28,7 @@ from phonetrait.traits.platforms import read_export, response_counter
 from phonetrait.traits.rows import (
     Exclude,
     Respondents,
+    as_row_numbers,
     find_id,
     identify,
     refuse_blank_ids,
@@ -113,6 +114,8 @@ def load_table(
     if source is not rows and dictionary is None and not predictors:
         _refuse_stray_scores(features, source.table)
     if traits is not None:
+        if rows.id_column is None:
+            scores = as_row_numbers(scores)
         _refuse_unsafe_numbering(rows, scores, source)
     taken = {*features.values.columns, *scores.scores.columns, rows.id_column or ""}
     known = read_covariates(rows.table, rows.people, kept_apart, taken, missing)

@@ -285,3 +285,11 @@ def test_phonestudy_meets_no_stop(real_data):
     leaking = load_table(table, targets=["E"], predictors=["*call*", "E2.*"])
     with pytest.raises(InputError, match=r"E2\.Sociableness looks like a facet"):
         screen(leaking, ScreeningSettings())
+
+
+def test_items_of_a_sum_from_zero_are_no_predictors():
+    rng = np.random.default_rng(0)
+    items = (rng.normal(size=(200, 1)) + rng.normal(size=(200, 9))).round().clip(0, 3)
+    table = pl.DataFrame(items).with_columns(PHQ9=items.sum(axis=1), calls=rng.normal(size=200))
+    with pytest.raises(InputError, match="adds up to the target"):
+        phonetrait.evaluate(table, "PHQ9", predictors="c*", quiet=True)

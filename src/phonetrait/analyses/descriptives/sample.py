@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from phonetrait.core.covariates import CATEGORIES
 from phonetrait.core.dataset import Floats, in_class_order
 from phonetrait.core.people import natural_order
 from phonetrait.core.rarity import CROWD
-
-CATEGORIES = ("gender", "os", "education", "site", "wave")
-"""Categories even when they are coded as numbers."""
 
 MOST_LEVELS = 12
 """Any other column with more values holds names, such as those of households."""
@@ -33,7 +31,7 @@ def sample_table(
     covariates: pl.DataFrame, summarise: Callable[[Floats], pl.DataFrame]
 ) -> pl.DataFrame:
     """Return a row for age and for each level of each category; no table if there are none."""
-    usual = [name for name in ("age", *CATEGORIES) if name in covariates]
+    usual = [name for name in ("age", *CATEGORIES, "education") if name in covariates]
     rows: list[dict[str, Any]] = []
     for name in dict.fromkeys([*usual, *covariates.columns]):
         column = covariates[name]

@@ -59,13 +59,18 @@ def find_parts(dataset: Dataset, r: Floats) -> Iterator[tuple[int, int, str]]:
         for feature in top:
             if _chance_of_cut(x[:, feature], scores) * len(features) * len(targets) < LEVEL / 100:
                 yield feature, target, "it is the target, rounded or cut into classes"
-        if domain or alike:
+        if domain or alike or sum(_is_an_answer(x[:, feature]) for feature in top) > 1:
             for place in _summands(x[:, top], scores):
                 yield top[place], target, "with others, it adds up to the target"
 
 
 def _shared(x: Floats, y: Floats) -> Floats:
     return np.column_stack([x, y])[np.isfinite(x) & np.isfinite(y)]
+
+
+def _is_an_answer(x: Floats) -> bool:
+    """Whether values could be those of an item that is summed: whole numbers from 0 to 10."""
+    return bool(np.isin(x[np.isfinite(x)], range(11)).all())
 
 
 def _share_a_scale(x: Floats, y: Floats) -> bool:
