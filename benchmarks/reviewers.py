@@ -3,6 +3,7 @@
 All rates are of simulated studies, for unadjusted p <= .05 and 95% intervals.
 """
 
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -140,12 +141,12 @@ def repeated(people, model, seed, level, *, stable=False):
 def rate(measure, count, *given, **options):
     found, number = [], 0
     while len(found) < count:
-        found += list(measure(*given, seed_for(1, measure.__name__, *given, number), **options))
+        found += list(measure(*given, seed_for(2, measure.__name__, *given, number), **options))
         number += 1
     return f"{np.mean(found):.1%}"
 
 
-def rates(count):
+def rates(count, only):
     small = {increments: 60, differences: 150, yes_no: 80, repeated: 20}
     cells = {
         "Gain over controls that behaviour measures": (increments, {}),
@@ -160,6 +161,8 @@ def rates(count):
     }
     rows = []
     for name, (measure, options) in cells.items():
+        if not re.search(only, name):
+            continue
         few, many = small[measure], 100 if measure is repeated else 600
         runs = {"ridge, few": (few, "ridge"), "ridge, many": (many, "ridge")}
         runs["forest, few"] = few, "forest"
@@ -167,6 +170,9 @@ def rates(count):
         rows.append({"False positives": name, "people": f"{few}; {many}"} | found)
         print(rows[-1], file=sys.stderr)
     print_table(rows)
+
+
+def coverage(count):
     print(f"Nearest neighbours, 100 people: {rate(own_model, count, 100, NEIGHBOURS)}\n")
     print_table(
         [
@@ -212,12 +218,16 @@ def times(options):
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=("rates", "times"), default=["times"])
+    parser.add_argument("--parts", nargs="+", choices=("rates", "coverage", "times"), default=["times"])
     parser.add_argument("--targets", type=int, default=1000, help="null targets a cell")
+    parser.add_argument("--only", default="", help="a pattern for the rates' rows")
     parser.add_argument("--large", action="store_true", help="add ten times the people's days")
     options = parser.parse_args()
     if "rates" in options.parts:
         with threadpool_limits(1):
-            rates(options.targets)
+            rates(options.targets, options.only)
+    if "coverage" in options.parts:
+        with threadpool_limits(1):
+            coverage(options.targets)
     if "times" in options.parts:
         times(options)

@@ -218,7 +218,7 @@ def test_new_people_are_predicted():
         (lambda d: replace(d, y=d.y * [1, 0] + 3), {}, "same score on A"),
         (lambda d: replace(d, y=d.y * [1e200, 1]), {}, "scores on E are too large"),
         (lambda d: replace(d, x=d.x * 0), {}, "None of the 25 predictors"),
-        (lambda d: in_waves(d, [1, 2] * 30), {"groups": "Wave"}, 'Did you mean "wave"'),
+        (lambda d: in_waves(d, [1, 2] * 30), {"groups": "waves"}, 'Did you mean "wave"'),
         (lambda d: in_waves(d, [1] * 60), {"groups": "wave"}, "two groups"),
         (lambda d: in_waves(d, [1] * 55 + [2] * 5), {"groups": "wave"}, "leave 5 people"),
         (lambda d: in_waves(d, [" "] + ["a"] * 59), {"groups": "wave"}, "missing for p00001"),

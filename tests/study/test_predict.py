@@ -26,8 +26,10 @@ def test_intervals_cover_new_people_as_often_as_they_say(evaluated, table):
     pairs = results.estimates.filter(target="E").join(new, "person")
     covered = pairs.select(pl.col("E").is_between("low", "high").mean()).item()
     assert covered == pytest.approx(0.9, abs=0.03)
-    (row,) = results.validation.to_dicts()
+    row, undetected = results.validation.to_dicts()
     assert (row["target"], row["n"]) == ("E", 3000)
+    assert (undetected["target"], undetected["n"], undetected["detected"]) == ("A", 3000, False)
+    assert undetected["r_low"] < 0 < undetected["r_high"]
     assert row["coverage"] == pytest.approx(covered)
     assert row["r"] == pytest.approx(np.corrcoef(pairs["E"], pairs["estimate"])[0, 1])
     # Two of three units of variance are signal.

@@ -227,8 +227,18 @@ def held_out_test(
     total = terms.sum(axis=0)
     without = _fisher_z(_cosine(total - terms, np.maximum(least, 1e-12 * total[1:])))
     jackknife = (len(terms) - 1) * without.var(axis=0) * correction
-    variance = 2 * np.maximum(jackknife, 1 / max(people - means - 2, 1))
-    return HeldOutTest(_cosine(total, least), np.sqrt(variance), freedom)
+    normal = np.full(len(jackknife), 1 / max(people - means - 2, 1))
+    if count_groups and groups is not None:
+        # What scores and predictions both owe to the groups has only as many cases as those.
+        shares = _share_between(scores, groups) * _share_between(guesses, groups)
+        normal += shares * (1 / max(freedom - 1, 1) - normal)
+    return HeldOutTest(_cosine(total, least), np.sqrt(2 * np.maximum(jackknife, normal)), freedom)
+
+
+def _share_between(values: Floats, groups: Indices) -> Floats:
+    """Return the share of each column's squares that lies in the groups' means."""
+    within = np.square(_within(values, np.unique(groups, return_inverse=True)[1])).sum(axis=(0, 1))
+    return np.asarray(1 - within / np.square(values).sum(axis=(0, 1)).clip(min=1e-300))
 
 
 def difference_p(tests: Sequence[HeldOutTest]) -> Floats:

@@ -143,7 +143,7 @@ def test_people_without_a_score_are_left_out_for_that_target(planted, study, exp
 def test_a_tiny_study_left_out_one_by_one_gets_larger_folds(planted, study, explained, model):
     x = planted.x[:20].copy()
     x[::3, 1::2] = np.nan
-    dataset = study(x, E=x[:, 0], A=(np.arange(20) < 3) * 1.0)
+    dataset = study(x, E=x[:, 0], A=np.arange(20.0) * (np.arange(20) < 4))
     tables = explained(dataset, model, design={"folds": 20})
 
     assert "6 folds instead of 20" in notes(tables)
