@@ -1,10 +1,17 @@
-"""What a report is made of. Blocks hold plain text only, which the template escapes."""
+"""What a report is made of. Blocks hold plain text only, which the template escapes.
 
+To refer to a section, table, figure or feature, put its title or meaning in “quotation marks”.
+The page makes that a link.
+"""
+
+from collections import UserDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, ClassVar, TypeAlias
 
 import polars as pl
+import polars.selectors as cs
 
 from phonetrait.report import words
 
@@ -13,6 +20,8 @@ Writer: TypeAlias = Callable[[Any], str]
 
 LONG_TABLE = 16
 """A supporting table with more rows than this starts folded."""
+
+_IN_PEOPLES_UNITS = (words.amount, words.measured)
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,8 @@ class ReportColumn:
     header: str
     cell: Callable[[Row], str]
     style: str = "number"
+    rounded: bool = False
+    """Whether its numbers may be one person's own, so that a download adds no digits."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,9 @@ class ReportTable:
     note: str
     source: str
     folded: bool
+    data: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False)
+    """The values behind the cells, for download."""
+
     kind: ClassVar[str] = "table"
 
 
@@ -97,6 +111,9 @@ class Figure:
     note: str
     source: str
     drawing: Drawing
+    data: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False)
+    """The rows of the findings that were drawn, for download."""
+
     kind: ClassVar[str] = "figure"
 
 
@@ -121,7 +138,7 @@ def label(header: str, name: str, write: Writer = str, style: str = "label") -> 
 
 def number(header: str, name: str, write: Writer = words.decimal) -> ReportColumn:
     """Make a column of numbers."""
-    return ReportColumn(header, lambda row: write(row[name]))
+    return ReportColumn(header, lambda row: write(row[name]), rounded=write in _IN_PEOPLES_UNITS)
 
 
 def span(header: str, low: str, high: str, write: Writer = words.decimal) -> ReportColumn:
@@ -131,7 +148,7 @@ def span(header: str, low: str, high: str, write: Writer = words.decimal) -> Rep
         ends = write(row[low]), write(row[high])
         return words.MISSING if words.MISSING in ends else f"[{ends[0]}, {ends[1]}]"
 
-    return ReportColumn(header, cell)
+    return ReportColumn(header, cell, rounded=write in _IN_PEOPLES_UNITS)
 
 
 TRAIT = label("Trait", "target", words.trait)
@@ -167,4 +184,31 @@ def table(
         note=note,
         source=source,
         folded=fold_over is not None and len(records) > fold_over,
+        data=_values(records, [by, *columns] if by else columns),
+    )
+
+
+class _Watched(UserDict[str, Any]):
+    """A row that remembers which of its fields were read."""
+
+    def __init__(self, row: Row) -> None:
+        self.data, self.read = dict(row), list[str]()
+
+    def __getitem__(self, name: str) -> Any:
+        value = self.data[name]
+        self.read.append(name)
+        return value
+
+
+def _values(records: Sequence[Row], columns: Sequence[ReportColumn]) -> pl.DataFrame:
+    """Keep only the fields that some cell was written from."""
+    rounded: dict[str, bool] = {}
+    for column, record in product(columns, records):
+        column.cell(row := _Watched(record))
+        rounded |= {name: rounded.get(name) or column.rounded for name in row.read}
+    values = pl.DataFrame({name: [r.get(name) for r in records] for name in rounded}, strict=False)
+    coarse = cs.by_name([name for name in rounded if rounded[name]]) & cs.float()
+    # As `words.amount` rounds: to three figures, or to a whole number from 100 up.
+    return values.with_columns(
+        pl.when(coarse.abs() < 100).then(coarse.round_sig_figs(3)).otherwise(coarse.round())
     )

@@ -50,7 +50,7 @@ class Findings:
     ) -> Iterator[Figure]:
         """Draw a table if it is present."""
         if source in self:
-            yield Figure(name, title, note, source, draw(self[source]))
+            yield Figure(name, title, note, source, draw(self[source]), self[source])
 
     def settings(self, step: str) -> Mapping[str, Any]:
         """Return the settings of a step; they are empty if it did not run."""
