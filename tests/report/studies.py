@@ -40,6 +40,32 @@ FORMULA = "=1+1"
 MATHS = r"$\frac{a$ & $b_$"
 END_OF_SCRIPT = "</script><!-- 電話 \x0b"
 
+ENTRIES = [
+    ("call_count__day__total", "Calls, by day: total", "day/night"),
+    ("call_count__night__daily_mean", "Calls, at night: mean per day", "day/night"),
+    ("call_count__night__total", "Calls, at night: total", "day/night"),
+    ("late_talk", "Calls at night", ""),
+    ("mean_dur_call_out", "", ""),
+    ("app_simi_dayNight", "app_simi_dayNight", ""),
+    ("battery_level", "Charge", "%"),
+    ("num_com.amazonmusic", "", ""),
+    ("夜の電話", "", ""),
+]
+SEARCHES = {
+    "night calls": [2, 1, 3, 0],
+    '"Calls", at night': [2, 1, 3, 0],
+    "nights": [2, 5, 1, 3, 0],
+    "batteries": [6],
+    "outgoing call duration": [4],
+    "music": [7],
+    "電話": [8],
+    "call_count__night__daily_mean": [1],
+    "at": [3, 2, 1],
+    "night batteries": [],
+    " ": [*range(9)],
+}
+"""What each query should find among the entries, in order."""
+
 
 def dictionary_of(size):
     return pl.DataFrame(

@@ -13,6 +13,7 @@ import polars as pl
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.logs import Logs
 from phonetrait.core.notes import private_note
+from phonetrait.core.search import ranked
 from phonetrait.core.settings import Preset, TextSettings
 from phonetrait.core.streams import STREAMS
 from phonetrait.core.temporary import temporary_folder
@@ -152,8 +153,8 @@ def find_features(
     """Search the feature dictionary.
 
     Args:
-        pattern: A glob pattern for names, or words that all occur in a feature's name, class
-            or description. Features whose names hold the words come first.
+        pattern: A glob pattern for names, or words that all occur in a feature's name,
+            description, unit or class, in any form. The best matches come first.
         study: A study file, whose own streams and measures, and choice of features, then count.
         measures: Measures of your own.
     """
@@ -166,12 +167,7 @@ def find_features(
     else:
         dictionary = full_dictionary(FeatureSettings(), measures)
     if set(pattern) & set("*?["):
-        name = re.compile(translate(pattern.strip()), re.IGNORECASE)
+        name = re.compile(translate(pattern.strip(" \"'“”‘’")), re.IGNORECASE)
         return dictionary.filter([bool(name.match(feature)) for feature in dictionary["feature"]])
-    text = pl.concat_str("feature", "class", "description", separator=" ").str.to_lowercase()
-    words = pattern.lower().split()
-    found = dictionary.filter(True, *(text.str.contains(word, literal=True) for word in words))
-    in_name = (
-        pl.col("feature").str.contains(word, literal=True) for word in ("_".join(words), *words)
-    )
-    return found.sort(pl.sum_horizontal(in_name), descending=True, maintain_order=True)
+    entries = dictionary.select("feature", "description", "unit", "class").fill_null("")
+    return dictionary[ranked(pattern, entries.iter_rows())]
