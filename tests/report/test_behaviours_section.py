@@ -48,7 +48,8 @@ def test_a_sentence_is_true_to_its_sign(row, expected):
 def test_the_answer_leads_with_sentences_whose_links_arrive(files):
     page = files["report.html"].decode()
     said = page.index(
-        "People higher in extraversion have higher values of “Time spent on activity 0"
+        'People higher in extraversion have higher values of <a href="#dictionary" data-entry="0">'
+        "“Time spent on activity 0"
     )
     assert said < page.index('data-name="behaviours"') < page.index('data-name="answer"')
     assert page.index('id="behaviours"') < page.index('id="interpretation"')
@@ -87,5 +88,5 @@ def test_the_papers_importances_lead_under_its_preset(study):
     findings = Findings(tables, about | {"preset": "stachl2020"})
     (items,) = (block for block in what_goes_with(findings) if isinstance(block, Items | Sentences))
     first = tables["top_features"].filter(target="E")["description"][0]
-    assert dict(items.items)["Extraversion:"].startswith(first)
+    assert dict(items.items)["Extraversion:"].startswith(f"“{first}”")
     assert any(isinstance(block, Sentences) for block in behaviours(findings))

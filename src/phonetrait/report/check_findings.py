@@ -1,15 +1,19 @@
 """Each check's result as a sentence that a reader can quote, worded from the checks' figures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import polars as pl
 
 from phonetrait.core.covariates import ALL_COVARIATES, STANDARD_COVARIATES
 from phonetrait.core.settings import ALPHA
+from phonetrait.report import words
 
 LARGEST_PUBLISHED_R = 0.4
 """The best of the 35 traits and facets in Stachl et al. (2020)."""
+
+NEGLIGIBLE_SKILL = 0.005
+"""A covariate that explains less than this is not offered as the cause of a prediction."""
 
 Row = Mapping[str, Any]
 
@@ -20,8 +24,12 @@ def check_findings(
     covariates: pl.DataFrame,
     curves: pl.DataFrame,
     name: Callable[[str], str] = str,
+    predicted: Collection[str] | None = None,
 ) -> pl.DataFrame:
-    """Return `check, target, flagged, finding`, trait by trait; `name` spells a target."""
+    """Return `check, target, flagged, finding`, trait by trait; `name` spells a target.
+
+    `predicted` are the traits that the study's own test detected. Without it, the shuffles decide.
+    """
 
     def rows_of(table: pl.DataFrame, target: str) -> list[Row]:
         own = table.filter(target=target).to_dicts() if table.width else []
@@ -30,12 +38,13 @@ def check_findings(
     found = []
     for target in shuffled["target"]:
         (real,), (reach,) = rows_of(shuffled, target), rows_of(power, target)
-        detected = real["p"] <= ALPHA and real["skill"] > 0
-        found.append(("shuffled", target, real["flagged"], _shuffled(real, detected)))
+        beats_chance = real["p"] <= ALPHA and real["skill"] > 0
+        detected = beats_chance if predicted is None else target in predicted
+        found.append(("shuffled", target, real["flagged"], _shuffled(real, beats_chance, detected)))
         for row in rows_of(covariates, target):
             found.append((row["covariate"], target, row["flagged"], _covariate(row, detected)))
         weak = reach["r_detectable"] > LARGEST_PUBLISHED_R
-        found.append(("detectable_effect", target, weak, _power(reach, weak)))
+        found.append(("detectable_effect", target, weak, _power(reach, weak, detected)))
         if curve := rows_of(curves, target):
             found.append(("learning_curve", target, False, _curve(curve, detected)))
     return pl.DataFrame(found, schema=["check", "target", "flagged", "finding"], orient="row")
@@ -43,10 +52,10 @@ def check_findings(
 
 def _share(skill: float) -> str:
     """Word a skill as variance explained; below the baseline, that is none."""
-    return f"{skill:.1%}" if skill >= 0.0005 else "none"
+    return words.percent(skill) if skill >= 0.0005 else "under 0.1%" if skill > 0 else "none"
 
 
-def _shuffled(row: Row, detected: bool) -> str:
+def _shuffled(row: Row, beats_chance: bool, detected: bool) -> str:
     target = row["target"]
     if row["flagged"]:
         return (
@@ -54,56 +63,68 @@ def _shuffled(row: Row, detected: bool) -> str:
             f"{_share(row['shuffled_skill_mean'])} of its variance. Information leaks from test "
             "to training rows: do not trust this trait's results."
         )
-    verdict = "more than" if detected else "no more than"
+    verdict = "more than" if beats_chance else "no more than"
+    chance = f", {verdict} shuffling gives by chance (unadjusted {words.p_clause(row['p'])})"
     return (
         f"Shuffled among the people {row['shuffles']} times, {target} is not predicted: no sign of "
         f"a leak. With the real scores, behaviour explains {_share(row['skill'])} of the "
-        f"variance, {verdict} shuffling gives by chance (unadjusted p = {row['p']:.3f})."
+        f"variance{chance if row['skill'] > 0 else ''}."
+        + " The study's adjusted test does not confirm that."
+        * (beats_chance and not detected)
     )
 
 
 def _covariate(row: Row, detected: bool) -> str:
     target, name = row["target"], row["covariate"]
-    words = (
+    rival = (
         "the whole set of covariates"
         if name == ALL_COVARIATES
         else STANDARD_COVARIATES.get(name, f'"{name}"')
     )
-    subject = f"{words[0].upper()}{words[1:]} alone"
-    added = f"{row['skill_added'] * 100:.1f} percentage points (p = {row['p_added']:.3f})"
+    subject = f"{words.sentence_case(rival)} alone"
+    added = f"{row['skill_added'] * 100:.1f} percentage points ({words.p_clause(row['p_added'])})"
     adds = f"Behaviour adds {added if row['behaviour_adds'] else 'nothing detectable'} to it."
     if not row["predicts"]:
         return f"{subject} was not found to predict {target}." + (f" {adds}" if detected else "")
     start = f"{subject} explains {_share(row['skill_alone'])} of the variance in {target}. {adds}"
+    if row["skill_alone"] < NEGLIGIBLE_SKILL:
+        return (
+            f"{subject} is related to {target}, but explains {_share(row['skill_alone'])} of "
+            f"its variance in held-out people. {adds}"
+        )
     if name == "missingness":
         start += " A gap can mean failed logging, or a behaviour that never occurred."
     if not row["flagged"]:
-        return f"{start} The prediction from behaviour is not just {words}."
+        return start + f" The prediction from behaviour is not just {rival}." * detected
     if detected and row["behaviour_adds"]:
         return (
             f"{start} That is under half of the {_share(row['skill_behaviour'])} that behaviour "
-            f"explains on its own: an effect remains, but most of its size may reflect {words}."
+            f"explains on its own: an effect remains, but most of its size may reflect {rival}."
         )
     if detected:
         return (
             f"{start} Behaviour on its own explains {_share(row['skill_behaviour'])}, so that "
-            f"prediction may reflect {words} and not {target} itself."
+            f"prediction may reflect {rival} and not {target} itself."
         )
-    return f"{start} Any prediction of {target} in this sample may reflect {words}."
+    return f"{start} Any prediction of {target} in this sample may reflect {rival}."
 
 
-def _power(row: Row, weak: bool) -> str:
+def _power(row: Row, weak: bool, detected: bool) -> str:
     sentence = (
         f"With {row['n']:,} people and {row['tests']} test{'s' * (row['tests'] > 1)}, predictions "
-        f"must correlate about {row['r_detectable']:.2f} with {row['target']} to be detected "
-        f"{row['power']:.0%} of the time; weaker effects may well be missed."
+        f"must correlate about {words.decimal(row['r_detectable'])} with {row['target']} to be "
+        f"detected {row['power']:.0%} of the time"
+        + ("." if detected else "; weaker effects may well be missed.")
     )
-    if weak:
-        sentence += (
-            f" Stachl et al. found at most {LARGEST_PUBLISHED_R:.2f}, so finding nothing in "
-            "such a sample says little."
-        )
-    return sentence
+    if not weak:
+        return sentence
+    lesson = (
+        "an effect that is found in such a sample is probably smaller than it looks"
+        if detected
+        else "finding nothing in such a sample says little"
+    )
+    largest = words.decimal(LARGEST_PUBLISHED_R)
+    return f"{sentence} Stachl et al. found at most {largest}, so {lesson}."
 
 
 def _curve(points: list[Row], detected: bool) -> str:

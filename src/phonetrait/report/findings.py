@@ -9,6 +9,7 @@ import polars.selectors as cs
 
 from phonetrait.core.big_five import DOMAINS, levels_of
 from phonetrait.core.settings import ALPHA
+from phonetrait.report import words
 from phonetrait.report.blocks import Drawing, Figure, ReportColumn, ReportTable, Row, table
 
 
@@ -119,6 +120,12 @@ class Findings:
 def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
     """Return a column's values in order of first appearance."""
     return frame[column].unique(maintain_order=True).to_list()
+
+
+def title_of_part(title: str, rows: pl.DataFrame, *, parts: int) -> str:
+    """Title a figure. One of several parts names the traits that it holds."""
+    targets = distinct(rows, "target")
+    return f"{title}: {words.traits(targets, most=len(targets))}" if parts > 1 else title
 
 
 def grouped(frame: pl.DataFrame, *columns: str) -> dict[Any, pl.DataFrame]:

@@ -88,7 +88,11 @@ def _warnings(findings: Findings) -> Iterator[tuple[str, str]]:
     flags = findings.flags(findings.get("checks"))
     if findings.about.get("simulated"):
         yield "Simulated data.", "The effects were planted, and say nothing about real people."
-    if flagged := [row for row in flags if row["check"] != "detectable_effect"]:
+    # A covariate casts doubt only on a trait of which something is claimed; a leak does on any.
+    claimed = {*findings.predicted, *claims(findings)}
+    claimed |= {row["target"] for row in _honest(findings) if row["significant"]}
+    doubts = (row for row in flags if row["target"] in claimed or row["check"] == "shuffled")
+    if flagged := [row for row in doubts if row["check"] != "detectable_effect"]:
         targets = dict.fromkeys(row["target"] for row in flagged)
         checks = dict.fromkeys(words.check(row["check"]) for row in flagged)
         yield (
@@ -124,6 +128,8 @@ def _scores(findings: Findings, verdicts: Sequence[Row]) -> Iterator[Block]:
                 for row in found[:SPELLED_OUT]
             ]
         )
+    if len(found) > SPELLED_OUT:
+        yield Text(f"“Performance” gives all {len(verdicts)} traits.")
     doubtful = [
         row["target"]
         for row in found
@@ -147,6 +153,7 @@ def _scores(findings: Findings, verdicts: Sequence[Row]) -> Iterator[Block]:
         + (" Each trait shows its first significant model, else its first." if several else ""),
         "performance",
         estimates(findings.verdicts, bounded=bool(findings.confidence), small=findings.small),
+        findings.verdicts,
     )
 
 
@@ -199,8 +206,8 @@ def _tertiles(findings: Findings, *, alone: bool) -> Iterator[Block]:
             if found
             else "did not detectably beat the baseline for any trait"
         )
-        sentence = f"A second analysis, which sorts people into low, middle and high, {outcome}."
-        yield Text(sentence)
+        sentence = f"A second analysis, which sorts people into low, middle and high, {outcome}"
+        yield Text(f"{sentence} (see “Tertile classification”).")
         return
     shown = found or rows
     yield Items([_how_often(row, _own_n(row, rows)) for row in shown[:SPELLED_OUT]])
@@ -229,8 +236,8 @@ def _limits(findings: Findings, verdicts: Sequence[Row]) -> Iterator[tuple[str, 
             error = f"puts {wrong} of people in the wrong third"
         yield (
             "It is not a test for individuals.",
-            f"The best model {error}. These results support research on groups, not decisions "
-            "about a person.",
+            f"The {'best ' * (len(found) > 1)}model {error}. These results support research on "
+            "groups, not decisions about a person.",
         )
     if found or claims(findings):
         yield (
@@ -246,7 +253,8 @@ def _limits(findings: Findings, verdicts: Sequence[Row]) -> Iterator[tuple[str, 
     if findings.rows("tertiles", protocol="leaky"):
         yield (
             "Leaky figures are not results.",
-            "They appear below only to show how far choosing features on all the data misleads.",
+            "They appear under “Tertile classification” only to show how far choosing features on "
+            "all the data misleads.",
         )
 
 

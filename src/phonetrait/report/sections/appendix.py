@@ -1,7 +1,6 @@
 """Descriptive statistics, notes from the run, and the feature dictionary."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 import polars as pl
 
@@ -47,7 +46,8 @@ def descriptives(findings: Findings) -> Iterator[Block]:
             for n, row in enumerate(shown, 1)
         }
         feature = label("Feature", "feature", titles.__getitem__, "prose")
-        columns = [feature, label("Unit", "feature", findings.unit), *_STATISTICS]
+        has_units = any(map(findings.unit, titles))
+        columns = [feature, *[label("Unit", "feature", findings.unit)] * has_units, *_STATISTICS]
         title = f"{len(shown)} of the features"
         yield table(title, shown, columns, note=_ENDS, source="feature_summary")
         yield from _distributions(findings, "feature", titles)
@@ -63,16 +63,19 @@ def _distributions(findings: Findings, kind: str, titles: Mapping[str, str]) -> 
             "true range.",
             "densities",
             sample.densities(curves, titles),
+            curves,
         )
     pairs = findings.get("correlations", kind=kind)
     if pairs.height > 1:
         yield Figure(
             f"{kind}-correlations",
             f"Correlations between the {kind}s",
-            "Pearson's r, grey where it is undefined or withheld. Columns are numbered as the "
-            "rows are.",
+            "Pearson's r"
+            + ", grey where it is undefined or withheld" * pairs["r"].has_nulls()
+            + ". Columns are numbered as the rows are.",
             "correlations",
             sample.correlations(pairs, titles),
+            pairs,
         )
 
 
@@ -102,5 +105,5 @@ def dictionary(findings: Findings) -> Iterator[Block]:
         if name in entries.columns and (entries[name].cast(pl.String) != "").any()
     ]
     note = "Features that fewer than five people have are not listed."
-    whole = table("Feature dictionary", entries, filled, note=note, source="dictionary")
-    yield Search(replace(whole, rows=whole.rows[:PAGE]), whole.rows)
+    first = table("Feature dictionary", entries.head(PAGE), filled, note=note, source="dictionary")
+    yield Search(first, [[column.cell(row) for column in filled] for row in entries.to_dicts()])

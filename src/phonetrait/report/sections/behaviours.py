@@ -23,7 +23,7 @@ from phonetrait.report.blocks import (
 )
 from phonetrait.report.claims import SAID, claims, habit, in_sentence, sentence
 from phonetrait.report.figures import behaviours as figures
-from phonetrait.report.findings import Findings, distinct, grouped
+from phonetrait.report.findings import Findings, distinct, grouped, title_of_part
 from phonetrait.report.sections.interpretation import importances_lead, most_important
 
 IN_THE_ANSWER = 5
@@ -33,6 +33,8 @@ LISTED = 5
 """Rows of one trait in a table."""
 
 TRAITS_A_FIGURE = 5
+
+_RANKING = "The leading behaviours of each trait"
 
 
 def what_goes_with(findings: Findings) -> Iterator[Block]:
@@ -57,7 +59,7 @@ def what_goes_with(findings: Findings) -> Iterator[Block]:
             which += f", including {words.traits(domains)}" if domains else ""
         yield Text(
             f"No single behaviour passes the adjusted test for {which}. The prediction may rest "
-            "on many weak ones; “Behaviours” gives leads."
+            f"on many weak ones; “{_RANKING}” gives leads."
         )
     if more := len(found) - len(shown):
         yield Text(f"“Behaviours” has findings for {words.counted(more, 'more trait')}.")
@@ -77,6 +79,9 @@ def what_goes_with(findings: Findings) -> Iterator[Block]:
             "little too good.",
             "behaviours",
             figures.strengths(bars),
+            pl.DataFrame(
+                [row for rows in shown.values() for row in rows], infer_schema_length=None
+            ),
         )
 
 
@@ -87,9 +92,12 @@ def behaviours(findings: Findings) -> Iterator[Block]:
         yield Text(
             f"The features form {words.counted(tested, 'behaviour')}. Each was tested "
             "by what it predicts alone in held-out people, with adjustment for their number "
-            "within each trait. Behaviours overlap: someone who uses the phone more also opens "
-            "most apps more often."
-            + ("" if found else " None passed for any trait, so the tables hold leads at most.")
+            "within each trait. "
+            + (
+                "Behaviours overlap, so several can pass for one reason."
+                if found
+                else "None passed for any trait, so the tables hold leads at most."
+            )
         )
         said = {} if importances_lead(findings) else _opening(findings, found)
         yield from _sentences(findings, {t: rows for t, rows in found.items() if t not in said})
@@ -153,16 +161,23 @@ def _ranking(findings: Findings) -> Iterator[Block]:
         HOLM_P,
         label("Direction from", "feature", findings.describe, "prose"),
         number("ρ", "rho"),
-        number("Near copies", "copies", words.count),
     ]
+    note = (
+        "r is the correlation of the behaviour's held-out predictions with the trait, so it has "
+        "no direction; ρ is one feature's rank correlation."
+    )
+    if listed["significant"].any():
+        note += " Bold rows pass the test, and are ordered by both."
+    if not listed["significant"].all():
+        note += " Where no behaviour passes, the best is shown, as a lead only."
+    if copies.drop_nulls().height:
+        columns.append(number("Near copies", "copies", words.count))
+        note += " Near copies are further significant behaviours that say much the same."
     yield table(
-        "The leading behaviours of each trait",
+        _RANKING,
         listed,
         columns,
-        note="r is the correlation of the behaviour's held-out predictions with the trait, so it "
-        "has no direction; ρ is one feature's rank correlation. Bold rows pass the test, and are "
-        "ordered by both. Where none does, the best is shown, as a lead only. Near copies are "
-        "further significant behaviours that say much the same.",
+        note=note,
         strong="significant",
         source="behaviours",
         by=TRAIT,
@@ -181,17 +196,18 @@ def _curves(findings: Findings) -> Iterator[Block]:
     pages: dict[str, list[pl.DataFrame]] = {}
     for target, name in _curve_figures(findings).items():
         pages.setdefault(name, []).append(findings.get("behaviour_curves", target=target))
-    for page, (name, parts) in enumerate(pages.items()):
+    for name, parts in pages.items():
         points = pl.concat(parts)
         names = {feature: _with_unit(findings, feature) for feature in points["feature"]}
         yield Figure(
             name,
-            "Effect curves" + (", continued" if page else " of the leading behaviours"),
+            title_of_part("Effect curves of the leading behaviours", points, parts=len(pages)),
             "People are sorted by the feature and cut into fifths, or into fewer parts where many "
             "share a value or the study is small. Each point is a part's mean score on the trait, "
             "above its median of the feature. No model is involved, and nothing is held constant.",
             "behaviour_curves",
             figures.curves(points, names),
+            points,
         )
 
 
@@ -216,7 +232,8 @@ def _meanings(findings: Findings) -> Iterator[Block]:
         meaning, unit = findings.describe(feature), findings.unit(feature)
         role = "gives the direction" if (behaviour, feature) in directed else "stands for it"
         text = f"{feature} {role}"
-        text += f", and means “{meaning}”" * (meaning != feature) + (unit and f" ({unit})") + "."
+        text += f", and means “{meaning}”" * (meaning not in (feature, behaviour))
+        text += (unit and f" ({unit})") + "."
         members = findings.rows("behaviour_features", behaviour=behaviour)
         if others := [row["feature"] for row in members if row["feature"] != feature]:
             some = ", ".join(others[:: -(-len(others) // SAID)])
@@ -225,7 +242,8 @@ def _meanings(findings: Findings) -> Iterator[Block]:
         items.append((f"{behaviour}.", text))
     yield Text("What these behaviours mean", "heading")
     yield Items(items, "meanings", list(anchors.values()))
-    yield Text("behaviour_features.csv lists all features of each behaviour.", "note")
+    where = "In the results folder, behaviour_features.csv lists all features of each behaviour."
+    yield Text(where, "note")
 
 
 def _associations(findings: Findings) -> Iterator[Block]:
@@ -236,6 +254,7 @@ def _associations(findings: Findings) -> Iterator[Block]:
         part.sort("p", maintain_order=True).head(LISTED)
         for part in grouped(tested, "target").values()
     )
+    passing = "bold rows pass" if (clearest["q"] <= findings.alpha).any() else "none passes"
     columns = [
         label("Feature", "feature", findings.describe, "prose"),
         PEOPLE,
@@ -248,8 +267,8 @@ def _associations(findings: Findings) -> Iterator[Block]:
         clearest.with_columns(clear=pl.col("q") <= findings.alpha),
         columns,
         note="Spearman's ρ, over the people who have both. q is the false discovery rate over "
-        "all of a trait's features, and bold rows pass. The intervals do not allow for picking "
-        "the largest of many, so a meta-analysis should take the whole file.",
+        f"all of a trait's features, and {passing}. The intervals do not allow for picking the "
+        "largest of many, so a meta-analysis should take all features, from associations.csv.",
         strong="clear",
         source="associations",
         by=TRAIT,

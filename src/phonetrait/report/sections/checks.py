@@ -6,11 +6,13 @@ from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.blocks import PEOPLE, TRAIT, Block, Items, Row, Text, label, number, table
 from phonetrait.report.check_findings import check_findings
+from phonetrait.report.figures.canvas import SERIES
 from phonetrait.report.figures.performance import learning_curves
 from phonetrait.report.findings import Findings, distinct
 
 FLAG = number("Flag", "flagged", words.yes_no)
 MOST_FLAGS = 6
+_IN_WORDS = "Each check in words"
 
 
 def checks(findings: Findings) -> Iterator[Block]:
@@ -19,14 +21,17 @@ def checks(findings: Findings) -> Iterator[Block]:
         return
     figures = ("check_shuffled", "check_power", "check_covariates", "learning_curve")
     shuffled, power, covariates, curves = map(findings.get, figures)
-    worded = check_findings(shuffled, power, covariates, curves, words.trait)
+    predicted = findings.predicted if "performance" in findings else None
+    worded = check_findings(shuffled, power, covariates, curves, words.trait, predicted)
     flagged = findings.flags(worded)
     covered = listing(map(words.check, distinct(worded, "check")), most=20)
     yield Text(
         "A model can succeed for the wrong reason, such as the kind of phone or the amount of "
-        f"data. The checks covered {covered}. They use ridge regression, whichever model was "
-        "evaluated, and by default only the first repeat's folds, so their skills can differ a "
-        "little from those under “Performance”. They "
+        f"data. The checks covered {covered}. They use ridge regression, and by default only the "
+        "first repeat's folds"
+        + ", so their skills can differ a little from those under “Performance”"
+        * ("performance" in findings)
+        + ". They "
         + (
             f"raised {words.counted(len(flagged), 'flag')}."
             if flagged
@@ -34,16 +39,14 @@ def checks(findings: Findings) -> Iterator[Block]:
         )
     )
     if flagged:
-        more = [("", f"The table below has the other {len(flagged) - MOST_FLAGS}.")]
+        more = [("", f"“{_IN_WORDS}” has the other {len(flagged) - MOST_FLAGS}.")]
         shown = [_flag(row) for row in flagged[:MOST_FLAGS]]
         yield Items(shown + more if len(flagged) > MOST_FLAGS else shown, "warning")
     columns = [label("Check", "check", _name), label("Finding", "finding", style="prose"), FLAG]
-    yield table("Each check in words", worded, columns, source="checks", by=TRAIT, strong="flagged")
+    yield table(_IN_WORDS, worded, columns, source="checks", by=TRAIT, strong="flagged")
     yield from _evidence(findings)
-    note = (
-        "A line still rising at its right end suggests that more people would help. Of more "
-        "than six traits, the six best are named."
-    )
+    note = "A line still rising at its right end suggests that more people would help."
+    note += f" The {len(SERIES)} best traits are named." * (shuffled.height > len(SERIES))
     title = "Learning curve"
     yield from findings.figure("learning_curve", "learning-curve", title, note, learning_curves)
 

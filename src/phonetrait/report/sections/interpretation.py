@@ -5,6 +5,7 @@ from functools import partial
 
 import polars as pl
 
+from phonetrait.core.dataset import DAY_NIGHT
 from phonetrait.report import words
 from phonetrait.report.blocks import (
     FEATURE_CLASS,
@@ -21,9 +22,11 @@ from phonetrait.report.blocks import (
     table,
 )
 from phonetrait.report.figures import classes, effects
-from phonetrait.report.findings import Findings, distinct, grouped
+from phonetrait.report.findings import Findings, distinct, grouped, title_of_part
 
 CLASS = label("Class", "class", words.behaviour)
+
+_IN_R2 = "Class importance in units of R²"
 
 _TABLES = (
     "feature_importance",
@@ -55,8 +58,8 @@ def most_important(findings: Findings, traits: int) -> Iterator[Block]:
 
 
 def _with_directions(top: pl.DataFrame) -> str:
-    rows = top["description", "spearman"].rows()
-    return "; ".join(f"{meaning} (ρ = {words.decimal(rho)})" for meaning, rho in rows) + "."
+    rows = top.select(pl.coalesce("description", "feature"), "spearman").rows()
+    return "; ".join(f"“{meaning}” (ρ = {words.decimal(rho)})" for meaning, rho in rows) + "."
 
 
 def interpretation(findings: Findings) -> Iterator[Block]:
@@ -67,7 +70,9 @@ def interpretation(findings: Findings) -> Iterator[Block]:
         yield Text(
             "These results describe what the models use, not what causes a trait. Correlated "
             "features share their importance, and a large class gains from its size. Treat single "
-            "features as leads for another study. “Notes” says what was left out, and why."
+            "features as leads for another study."
+            + " “Notes” says what was left out, and why."
+            * bool(findings.rows("notes", topic="explain"))
         )
     if models and "performance" in findings and not findings.verdicts["significant"].any():
         yield Text("No trait was detectably predicted, so what follows may be noise.", "warning")
@@ -163,15 +168,18 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
         )
         # Rare features have left gaps in the ranks.
         ranked = ranked.with_columns(pl.col("rank").rank("ordinal").over("target"))
+        grey = importance["unique_relative"].has_nulls()
         yield Figure(
             f"class-importance-{model}",
             "Importance of the classes of behaviour",
-            "Panels b and c give shares of the loss from shuffling all features; they need not "
-            "sum to 1 (the table below is in units of R²), and are grey where the model has no "
-            "skill. Day and night overlaps the other classes. Stars mark significant classes. "
-            f"{test} After Figure 2 of Stachl et al. (2020).",
+            "Panels b and c give shares of the loss from shuffling all features, which need not "
+            f"sum to 1; see also “{_IN_R2}”. "
+            + "They are grey where the model has no skill. " * grey
+            + "Day and night overlaps the other classes. " * (DAY_NIGHT in importance["class"])
+            + f"Stars mark significant classes. {test} After Figure 2 of Stachl et al. (2020).",
             "class_importance",
             classes.overview(findings["performance"], importance, ranked, findings.alpha),
+            importance,
         )
     columns = [CLASS]
     for kind, gloss in (("unique", "alone"), ("combined", "added")):
@@ -181,7 +189,7 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
             number("Holm p", f"p_{kind}_holm", words.p_value),
         ]
     yield table(
-        "Class importance in units of R²",
+        _IN_R2,
         importance,
         columns,
         note="Unique is what a class achieves alone; combined is what the fitted model loses when "
@@ -193,26 +201,30 @@ def _class_importance(findings: Findings, model: str) -> Iterator[Block]:
     )
 
 
-def _pages(frame: pl.DataFrame, *, traits: int) -> Iterator[tuple[int, pl.DataFrame]]:
-    """Split a table into numbered parts whose figures each fit a printed page."""
+def _pages(frame: pl.DataFrame, title: str, traits: int) -> Iterator[tuple[int, str, pl.DataFrame]]:
+    """Split a table into numbered, titled parts whose figures each fit a printed page."""
     targets = distinct(frame, "target")
-    for page, start in enumerate(range(0, len(targets), traits), 1):
-        yield page, frame.filter(pl.col("target").is_in(targets[start : start + traits]))
+    starts = range(0, len(targets), traits)
+    for page, start in enumerate(starts, 1):
+        part = frame.filter(pl.col("target").is_in(targets[start : start + traits]))
+        yield page, title_of_part(title, part, parts=len(starts)), part
 
 
 def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
     if "ale" not in findings:
         return
-    for page, part in _pages(findings["ale"], traits=4):
+    whole = "Accumulated local effects of the top features"
+    for page, title, part in _pages(findings["ale"], whole, traits=4):
         yield Figure(
             f"local-effects-{model}-{page}",
-            "Accumulated local effects" + (", continued" if page > 1 else " of the top features"),
+            title,
             f"Up to {effects.COLUMNS} features a trait. "
             "Each curve shows how the prediction, in the trait's own units, changes with one "
             "feature. Grey bars show where people lie. Long tails are compressed, so read the "
             "ticks. Each stretch holds five or more people, and the ends are cut off.",
             "ale",
             effects.local_effects(part),
+            part,
         )
 
 
@@ -244,17 +256,21 @@ def _search(findings: Findings, model: str) -> Iterator[Block]:
     if "class_search" not in findings:
         return
     search = findings["class_search"]
-    for page, part in _pages(search, traits=12):
+    whole = "The order in which a forward search adds classes"
+    for page, title, part in _pages(search, whole, traits=12):
+        paired = part["path"].str.contains(f"+{DAY_NIGHT}", literal=True).any()
         yield Figure(
             f"search-paths-{model}-{page}",
-            "The order in which a forward search adds classes" + ", continued" * (page > 1),
+            title,
             "On each random half of the people, models are refitted and the class that lowers the "
             "cross-validated error most is added, until none helps. A bar's width "
             "is the share of halves that took that path, and it lies under the step before it. "
-            "White space is searches that had stopped. +D marks a class that entered together "
-            "with day and night.",
+            "White space is searches that had stopped."
+            + " +D marks a class that entered together with day and night."
+            * paired,
             "class_search",
             classes.search_paths(part),
+            part,
         )
     columns = [
         label("Path", "path", lambda path: " → ".join(map(_step, path.split(" > "))), "prose"),

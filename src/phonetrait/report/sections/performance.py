@@ -1,6 +1,7 @@
 """Cross-validated performance in full, and beside published results."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -55,13 +56,16 @@ def performance(findings: Findings) -> Iterator[Block]:
     yield from performance_tables(findings)
     if "fold_quantiles" in findings:
         noise = " With folds this small, the spread is mostly noise." if findings.small else ""
+        bold = " Predicted traits are in bold." * bool(findings.predicted)
+        quantiles = findings["fold_quantiles"].filter(_NOT_BASELINE)
         yield Figure(
             "performance",
             "Performance over the test folds",
             "Symbols are medians, boxes span the middle half of the folds and whiskers the middle "
-            f"95%. Predicted traits are in bold. After Figure 1 of Stachl et al. (2020).{noise}",
+            f"95%.{bold} After Figure 1 of Stachl et al. (2020).{noise}",
             "folds",
-            fold_boxes(findings["fold_quantiles"].filter(_NOT_BASELINE), findings.verdicts),
+            fold_boxes(quantiles, findings.verdicts),
+            quantiles,
         )
     yield _further_measures(findings)
     yield from _comparisons(findings)
@@ -101,7 +105,7 @@ def performance_tables(findings: Findings) -> Iterator[ReportTable]:
             *([number("t test p", "p_corrected_t", words.p_value)] if permuted else []),
         ]
         yield table(
-            f"Performance: {words.model(model).lower()}",
+            _title(model),
             rows,
             columns,
             note=note,
@@ -109,6 +113,10 @@ def performance_tables(findings: Findings) -> Iterator[ReportTable]:
             strong="significant",
             fold_over=None if rows["primary"].any() else 16,
         )
+
+
+def _title(model: str) -> str:
+    return f"Performance: {words.model(model).lower()}"
 
 
 def _estimates(findings: Findings) -> list[ReportColumn]:
@@ -143,14 +151,15 @@ def _further_measures(findings: Findings) -> ReportTable:
         number("SD of r", "r_sd"),
         number("Mean R²", "r2_mean", words.fine),
         number("Median R²", "r2_median", words.fine),
-        number("RMSE", "rmse", words.measured),
+        replace(number("RMSE", "rmse", words.measured), rounded=False),
     ]
     note = (
         "R² uses each test fold's own mean, so even the baseline scores below zero. The SD over "
         "folds is no standard error."
     )
     if findings.small:
-        note += " In test folds this small, r and R² are erratic; rely on the main table."
+        main = _title(findings.verdicts["model"][0])
+        note += f" In test folds this small, r and R² are erratic; rely on “{main}”."
     if rows["r_disattenuated"].is_not_null().any():
         columns.append(number("Corrected r", "r_disattenuated"))
         note += " Corrected r is the median r over the square root of the scale's reliability."
@@ -185,34 +194,38 @@ def context(findings: Findings) -> Iterator[Block]:
         "questionnaires and sensors differ, so these figures are context and not targets. A "
         "result far above them, especially from a small sample, deserves a second look."
     )
-    r = [
-        number("Stachl et al. (r)", "stachl_r"),
-        ReportColumn("Marengo et al. (r)", _meta_analysis),
-    ]
-    gain = [number("Mønsted et al. (improvement)", "monsted_improvement", words.change)]
-    about_r = ""
-    if "performance" in findings and not findings.small:
-        r[:0] = _own("This study (r)", findings.verdicts, "r_median", words.decimal)
-        about_r = "This study's r is also a median over folds, so it differs from the r above. "
-    elif "performance" in findings and "r" in findings.verdicts:
-        r[:0] = _own("This study (held-out r)", findings.verdicts, "r", words.decimal)
-        about_r = (
-            "This study's test folds are too small for an r of their own, so its r pools all "
-            "held-out people. "
+    columns, note = [label("Trait", "target", _either_pole)], ""
+    rows = PUBLISHED
+    if "performance" in findings:
+        note += (
+            "Stachl et al. (2020): median r of a random forest, 624 people; emotional stability "
+            "was not significant. Marengo et al. (2023): meta-analysis of 21 studies. "
         )
+        verdicts = findings.verdicts
+        if not findings.small:
+            rows, own = _with_own(rows, "This study (r)", verdicts, "r_median", words.decimal)
+            about_r = "This study's r is a median over folds too, unlike that in “The answer”. "
+        else:
+            header = "This study (held-out r)"
+            rows, own = _with_own(rows, header, verdicts, "r", words.decimal)
+            about_r = (
+                "This study's test folds are too small for an r of their own, so its r pools all "
+                "held-out people. "
+            )
+        note += about_r * bool(own)
+        meta_analysis = ReportColumn("Marengo et al. (r)", _meta_analysis)
+        columns += [*own, number("Stachl et al. (r)", "stachl_r"), meta_analysis]
     if "tertiles" in findings:
-        honest = findings["tertiles"].filter(protocol="honest")
-        gain[:0] = _own("This study (improvement)", honest, "improvement", words.change)
-    yield table(
-        "Published results for the Big Five",
-        PUBLISHED,
-        [label("Trait", "target", _either_pole), *r, *gain],
-        note="Stachl et al. (2020): median r of a random forest, 624 people; emotional stability "
-        "was not significant. Marengo et al. (2023): meta-analysis of 21 studies. Mønsted et al. "
-        "(2018): relative gain in accuracy on tertiles without leakage, 636 people. "
-        f"{about_r}Figures marked n.s. were not significant and may be chance alone.",
-        source="published",
+        honest, header = findings.get("tertiles", protocol="honest"), "This study (improvement)"
+        rows, own = _with_own(rows, header, honest, "improvement", words.change)
+        columns += own
+    columns.append(number("Mønsted et al. (improvement)", "monsted_improvement", words.change))
+    note += (
+        "Mønsted et al. (2018): relative gain in accuracy on tertiles without leakage, 636 people."
     )
+    if not all(rows[name].all() for name in rows.columns if name.endswith("_significant")):
+        note += " This study's figures marked n.s. were not significant and may be chance alone."
+    yield table("Published results for the Big Five", rows, columns, note=note, source="published")
 
 
 def _meta_analysis(row: Row) -> str:
@@ -224,12 +237,21 @@ def _either_pole(target: str) -> str:
     return "Neuroticism or emotional stability" if target == "N" else words.trait(target)
 
 
-def _own(header: str, frame: pl.DataFrame, name: str, write: Writer) -> list[ReportColumn]:
-    """Return a column of this study's figures, if it has any of the Big Five."""
-    own = {
-        "N" if target == "ES" else target: write(value) + ("" if significant else " (n.s.)")
-        for target, value, significant in frame["target", name, "significant"].rows()
-    }
-    if not own.keys() & set(PUBLISHED["target"]):
-        return []
-    return [ReportColumn(header, lambda row: own.get(row["target"], words.MISSING))]
+def _with_own(
+    published: pl.DataFrame, header: str, scores: pl.DataFrame, name: str, write: Writer
+) -> tuple[pl.DataFrame, list[ReportColumn]]:
+    """Add this study's figures and their column, if it has any of the Big Five."""
+    if name not in scores or not words.DOMAINS.keys() & set(scores["target"]):
+        return published, []
+    value, significant = f"own_{name}", f"own_{name}_significant"
+    own = scores.select(
+        pl.col("target").replace("ES", "N"),
+        pl.col(name).alias(value),
+        pl.col("significant").fill_null(False).alias(significant),
+    ).unique("target", keep="last")
+
+    def cell(row: Row) -> str:
+        return write(row[value]) + " (n.s.)" * (row[significant] is False)
+
+    rows = published.join(own, "target", "left", maintain_order="left")
+    return rows, [ReportColumn(header, cell)]

@@ -155,6 +155,7 @@ def projections(findings: Findings) -> Iterator[Block]:
             "Honest protocol throughout. After Figure B.3 of Mønsted et al. (2018).",
             "projection_splits",
             figures.reductions(findings["projection_summary"], findings["projection_quantiles"]),
+            findings["projection_summary"],
         )
     columns = [
         label("Component", "component", words.trait),
@@ -181,6 +182,7 @@ def _components(findings: Findings) -> Iterator[Block]:
             "their means. After Figure B.4 of Mønsted et al. (2018).",
             "projection_loadings",
             figures.loadings(weights),
+            weights,
         )
     name = "projection_correlations"
     if name in findings and distinct(findings[name], "method") != ["big_five"]:
@@ -190,4 +192,5 @@ def _components(findings: Findings) -> Iterator[Block]:
             "Scores of held-out people. Blue is positive and orange negative.",
             name,
             figures.component_correlations(findings[name]),
+            findings[name],
         )

@@ -1,0 +1,86 @@
+"""A sentence appears only where the result bears it out."""
+
+import polars as pl
+import pytest
+
+from phonetrait.core.notes import shareable_note
+from phonetrait.report.blocks import Figure
+from phonetrait.report.check_findings import check_findings
+from phonetrait.report.figures import canvas
+from phonetrait.report.findings import Findings
+from phonetrait.report.notes import spelled_out
+from phonetrait.report.sections.answer import answer
+from phonetrait.report.sections.interpretation import interpretation
+from phonetrait.report.sections.performance import context
+
+
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    monkeypatch.setattr(canvas.Figure, "savefig", lambda *args, **kwargs: None)
+
+
+def findings_of(tables, check, predicted, **covariate):
+    power = tables["check_power"].with_columns(r_detectable=0.6)
+    rivals = tables["check_covariates"].with_columns(**covariate)
+    found = check_findings(tables["check_shuffled"], power, rivals, pl.DataFrame(), str, predicted)
+    return dict(found.filter(check=check)["target", "finding"].rows())
+
+
+def test_low_power_means_one_thing_for_a_found_trait_and_another_for_a_missed_one(study):
+    said = findings_of(study[0], "detectable_effect", {"E"})
+    assert said["E"].endswith("probably smaller than it looks.")
+    assert said["C"].endswith("finding nothing in such a sample says little.")
+
+
+def test_a_covariate_is_blamed_only_for_a_prediction_that_it_could_account_for(study):
+    assert "that prediction may reflect phone type" in findings_of(study[0], "os", {"N"})["N"]
+    assert "that prediction" not in findings_of(study[0], "os", set())["N"]
+    tiny = findings_of(study[0], "os", {"N"}, skill_alone=0.0001)["N"]
+    assert "explains under 0.1% of its variance" in tiny
+    assert "may reflect" not in tiny
+
+
+@pytest.mark.parametrize(
+    ("check", "target", "warned"), [("os", "E", True), ("os", "A", False), ("shuffled", "A", True)]
+)
+def test_the_answer_warns_of_a_covariate_only_for_what_it_claims(study, check, target, warned):
+    flags = pl.DataFrame({"check": check, "target": target, "flagged": True})
+    blocks = answer(Findings({"performance": study[0]["performance"], "checks": flags}, {}))
+    assert any("Read with care" in str(getattr(b, "items", "")) for b in blocks) == warned
+
+
+def test_a_tertile_report_is_set_beside_no_r(study):
+    scores = study[0]["tertiles"].filter(target="E")
+    _, shown = context(Findings({"tertiles": scores}, {}))
+    headers = [column.header for column in shown.columns]
+    assert headers == ["Trait", "This study (improvement)", "Mønsted et al. (improvement)"]
+    assert shown.note.startswith("Mønsted")
+    assert "n.s." not in shown.note
+
+
+def test_each_part_of_a_figure_names_its_traits(study):
+    one = study[0]["ale"].filter(target="E")
+    ale = pl.concat(one.with_columns(target=pl.lit(target)) for target in "OCEAN")
+    figures = [b for b in interpretation(Findings({"ale": ale}, {})) if isinstance(b, Figure)]
+    assert [figure.title.partition(": ")[2] for figure in figures] == [
+        "Openness, Conscientiousness, Extraversion and Agreeableness",
+        "Neuroticism",
+    ]
+
+
+def test_notes_name_traits_and_models_but_keep_what_one_would_type(files):
+    assert (
+        b"ridge regression was not shown to beat the baseline: Agreeableness."
+        in files["report.html"]
+    )
+    template = '{used} for {classes}; or subset_model = "{model}" for {targets}.'
+    values = {
+        "used": "net",
+        "model": "forest",
+        "classes": ["day_night"],
+        "targets": ["ES", "my_own"],
+    }
+    assert str(spelled_out(shareable_note("any", template, **values))) == (
+        'elastic net for day and night; or subset_model = "forest" for '
+        "Emotional stability and my_own."
+    )
