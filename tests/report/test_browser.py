@@ -1,10 +1,16 @@
 """The report as a reader meets it, in headless Chromium."""
 
+import csv
+import re
+import shutil
+import subprocess
 from contextlib import contextmanager
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
+from phonetrait.core.search import ranked
 from phonetrait.report.page import render
 from tests.report import studies
 
@@ -31,6 +37,20 @@ MISPLACED_TEXT = """() => {
 }"""
 TOO_WIDE = """() => [...document.querySelectorAll(".scroll")]
   .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.ariaLabel)"""
+
+DEAD_LINKS = """() => [...document.querySelectorAll("a[href^='#']")].filter((link) => {
+  const target = document.getElementById(link.hash.slice(1));
+  const label = link.textContent.match(/\\(((Table|Figure) \\d+)\\)$/)?.[1];
+  return !target || (label && !target.querySelector("strong").textContent.startsWith(`${label}.`));
+}).map((link) => link.textContent)"""
+UNLABELLED = """() => [...document.querySelectorAll(".stacked td:not(:first-child)")]
+  .filter((cell) => getComputedStyle(cell, "::before").content === "none"
+    || cell.dataset.label !== cell.closest("table").rows[0].cells[cell.cellIndex].textContent)
+  .length"""
+WITHOUT_DOWNLOADS = """() => [...document.querySelectorAll("figure, .table")]
+  .filter((block) => block.querySelectorAll("a[download][href]").length
+    !== (block.matches("figure") ? 3 : 1))
+  .map((block) => block.id)"""
 
 
 def save(files, folder):
@@ -81,6 +101,8 @@ def test_a_reader_can_navigate_and_search(browser, folder):
         expect(names).to_have_count(0)
         page.fill("#query", wanted.upper())
         assert wanted in names.all_text_contents()
+        assert page.evaluate(DEAD_LINKS) == []
+        assert page.evaluate(WITHOUT_DOWNLOADS) == []
 
 
 def test_nothing_is_cut_off_on_a_desktop_a_phone_or_paper(browser, folder):
@@ -90,6 +112,9 @@ def test_nothing_is_cut_off_on_a_desktop_a_phone_or_paper(browser, folder):
         assert page.evaluate(TOO_WIDE) == []
         page.set_viewport_size(PHONE)
         assert page.evaluate("() => document.documentElement.scrollWidth") <= PHONE["width"]
+        page.wait_for_function(f"() => !({TOO_WIDE})().length")
+        assert page.locator(".stacked").count()
+        assert page.evaluate(UNLABELLED) == 0
         page.set_viewport_size(PAPER)
         page.emulate_media(media="print")
         assert page.evaluate(TOO_WIDE) == []
@@ -124,10 +149,105 @@ def test_fifteen_thousand_features_are_searched_a_page_at_a_time(browser, tmp_pa
         assert page.locator("#entries tr").count() == 26
 
 
+def found_by(page, query):
+    page.fill("#query", query)
+    return page.locator("#entries td.code").all_text_contents()
+
+
+def test_night_calls_come_first_in_the_demo_however_one_types_them(browser, demo_out):
+    with opened(browser, demo_out) as page:
+        names = found_by(page, "night calls")
+        assert len(names) == 25
+        assert all(name.startswith("call_") and "__night__" in name for name in names)
+        for query in ('"night calls"', "“Night, call”", "calls at night", "nightly calling"):
+            assert found_by(page, query) == names
+
+
+def test_night_calls_are_found_among_the_raw_names_of_phonestudy(browser, phonestudy_out):
+    ways = ("", "_in", "_out", "_ring", "_miss")
+    expected = {f"nightly_mean_num_call{way}" for way in ways} | {"huberM_dur_night_Calling"}
+    expected |= {"mean_dur_call_in_night", "mean_dur_call_out_night"}
+    with opened(browser, phonestudy_out) as page:
+        assert set(found_by(page, "night calls")) == expected
+        assert found_by(page, "duration of outgoing calls at night") == ["mean_dur_call_out_night"]
+
+
+def test_the_page_ranks_as_the_command_does_and_its_box_stays_put(browser, tmp_path):
+    names = ("feature", "description", "unit")
+    entries = pl.DataFrame(studies.ENTRIES, names, orient="row")
+    save(render({"common_features": entries}, {}), tmp_path)
+    with opened(browser, tmp_path, PHONE | {"height": 400}) as page:
+        box = page.locator("#query")
+        box.evaluate("(box) => box.scrollIntoView({block: 'center'})")
+        place = box.bounding_box()
+        for query in studies.SEARCHES:
+            expected = [studies.ENTRIES[n][0] for n in ranked(query, studies.ENTRIES)]
+            assert found_by(page, query) == expected, query
+            assert box.bounding_box() == place, query
+
+
+def downloaded(page, selector):
+    with page.expect_download() as started:
+        page.locator(selector).click()
+    return started.value.path().read_bytes()
+
+
+def rows_of(content):
+    return list(csv.DictReader(content.decode("utf-8-sig").splitlines(keepends=True)))
+
+
+def test_the_page_alone_gives_figures_and_exact_numbers(browser, study, files, tmp_path):
+    with opened(browser, save({"report.html": files["report.html"]}, tmp_path)) as page:
+        for kind in ("svg", "pdf"):
+            link = f"#figure-answer [download$={kind}]"
+            assert downloaded(page, link) == files[f"figures/answer.{kind}"]
+        rows = rows_of(downloaded(page, "[download='table-8-performance.csv']"))
+    expected = study[0]["performance"].filter(model="ridge")["target", "r", "p"].rows()
+    assert [(row["target"], float(row["r"]), float(row["p"])) for row in rows] == expected
+
+
+def test_downloaded_names_are_no_formulas(browser, odd_files, tmp_path):
+    with opened(browser, save(odd_files, tmp_path)) as page:
+        traits = rows_of(downloaded(page, "[download$='reliability.csv']"))
+        entries = rows_of(downloaded(page, "#save-entries"))
+    assert [row["target"] for row in traits[::3]] == [studies.MARKUP, f"'{studies.FORMULA}"]
+    names = [row["Feature"] for row in entries[:4]]
+    assert names == [studies.MARKUP, studies.MATHS, studies.END_OF_SCRIPT, f"'{studies.FORMULA}"]
+
+
+def test_text_leads_to_the_section_table_or_feature_that_it_names(browser, files, tmp_path):
+    with opened(browser, save(files, tmp_path)) as page:
+        page.locator("#answer").get_by_role("link", name="“Artefact checks”").click()
+        expect(page.locator("#checks h2")).to_be_in_viewport()
+        page.get_by_role("link", name="“Class importance in units of R²” (Table 13)").click()
+        expect(page.locator("#table-13 td").first).to_be_in_viewport()
+        page.locator("#answer").get_by_role("link", name="“Time spent on activity 2,").click()
+        first = page.locator("#entries td.code").first
+        expect(first).to_have_text("measure_2__outgoing__weekend__daily_mean")
+        expect(first).to_be_in_viewport()
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext on PATH")
+def test_in_print_a_heading_stays_with_what_it_introduces(browser, files, tmp_path):
+    with opened(browser, save(files, tmp_path)) as page:
+        # A mark after each heading, opening paragraph and title tells them apart in the PDF.
+        starts = "h2, h3, :is(h2, h3) + p:not(:last-child), .title, summary, tr.group th"
+        page.add_style_tag(content=f":is({starts})::after {{ content: '§' }}")
+        for paper in ("A4", "Letter"):
+            printed = subprocess.run(
+                ["pdftotext", "-layout", "-", "-"],
+                input=page.pdf(format=paper),
+                capture_output=True,
+                check=True,
+            ).stdout.decode()
+            assert printed.count("§") > 50
+            assert re.findall(r".*§\s+\d+\s*\f", printed) == []
+
+
 def test_markup_in_names_makes_no_elements(browser, odd_files, tmp_path):
     with opened(browser, save(odd_files, tmp_path)) as page:
         assert page.title() == studies.MARKUP
-        page.fill("#query", "<b>")
+        page.fill("#query", "<b>x")
         expect(page.locator("#entries td.code")).to_have_text([studies.MARKUP])
         assert page.locator("b").count() == 0
 

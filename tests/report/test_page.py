@@ -152,10 +152,14 @@ def test_the_notebook_gets_the_answer_a_plot_and_tables_but_no_script(study):
     assert all(part.startswith(".phonetrait") for rule in selectors for part in rule.split(", "))
 
 
-def test_a_page_over_the_size_limit_points_to_its_last_figures(study, monkeypatch):
+def test_a_page_over_the_size_limit_drops_downloads_and_then_its_last_figures(study, monkeypatch):
     tables = only(study[0], "performance", "fold_quantiles")
     whole = render(tables, study[1])
     monkeypatch.setattr(page, "MOST_BYTES", len(whole["report.html"]) - 1)
+    html = render(tables, study[1])["report.html"]
+    assert (html.count(b"<img"), html.count(b"data:text/csv"), html.count(b"/pdf")) == (2, 0, 0)
+    assert b"it does not hold the PDF and CSV files" in html
+    monkeypatch.setattr(page, "MOST_BYTES", len(html) - 1)
     light = render(tables, study[1])
     assert len(light["report.html"]) <= page.MOST_BYTES
     assert re.findall(rb'<figure data-name="(.*?)"', light["report.html"]) == [b"answer"]

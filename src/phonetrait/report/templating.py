@@ -1,17 +1,33 @@
 """Filling the templates of the offline pages. All values are escaped."""
 
 import base64
+import codecs
 import hashlib
+import io
 from collections import defaultdict
 from importlib.resources import files
 from itertools import count
 
 import jinja2
+import polars as pl
+
+from phonetrait.core.search import RULES
+from phonetrait.core.tables.formulas import FORMULA
+from phonetrait.core.tables.writing import write_csv
+from phonetrait.report.links import Links
+from phonetrait.report.words import MISSING
 
 
 def as_base64(data: bytes) -> str:
     """Spell bytes as text that a page can hold."""
     return base64.b64encode(data).decode()
+
+
+def _as_csv(values: pl.DataFrame) -> bytes:
+    file = io.BytesIO()
+    file.write(codecs.BOM_UTF8)  # without it, Excel garbles all but English letters
+    write_csv(values, file)
+    return file.getvalue()
 
 
 def script_of(*names: str) -> dict[str, str]:
@@ -29,7 +45,11 @@ def fill(template: str, **values: object) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["base64"] = as_base64
+    environment.filters |= {"base64": as_base64, "csv": _as_csv}
+    environment.globals |= {
+        "Links": Links,
+        "search": {"rules": RULES, "formula": FORMULA, "missing": MISSING},
+    }
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     numbers: dict[str, count[int]] = defaultdict(lambda: count(1))
     page = environment.get_template(template)

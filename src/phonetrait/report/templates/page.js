@@ -16,13 +16,23 @@ function followReading() {
   mark();
 }
 
-function hintAtScrolling() {
-  const observer = new ResizeObserver((entries) =>
-    requestAnimationFrame(() =>
-      entries.forEach(({ target }) => target.classList.toggle("wide", target.scrollWidth > target.clientWidth + 1)),
-    ),
-  );
-  document.querySelectorAll(".scroll").forEach((box) => observer.observe(box));
+// A table that is too wide gives each value its label, so that nothing scrolls sideways.
+function fitToWidth() {
+  const widths = new WeakMap();
+  const fit = (box) => {
+    const table = box.querySelector("table");
+    if (!table || widths.get(box) === box.clientWidth) return;
+    widths.set(box, box.clientWidth);
+    table.classList.remove("stacked");
+    table.classList.toggle("stacked", box.scrollWidth > box.clientWidth + 1);
+  };
+  const observer = new ResizeObserver((entries) => requestAnimationFrame(() => entries.forEach(({ target }) => fit(target))));
+  document.querySelectorAll(".scroll").forEach((box) => {
+    const headers = [...box.querySelectorAll("thead th")].map((header) => header.textContent);
+    box.querySelectorAll("td").forEach((cell) => (cell.dataset.label = headers[cell.cellIndex]));
+    fit(box);
+    observer.observe(box);
+  });
 }
 
 function unfoldForPrint() {
@@ -34,48 +44,6 @@ function unfoldForPrint() {
   addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)));
 }
 
-// Only one page of entries is ever in the document, so the dictionary's size costs no layout.
-function searchDictionary() {
-  const data = document.getElementById("all-entries");
-  if (!data) return;
-  const [query, previous, next, status, table] = ["query", "previous", "next", "found", "entries"].map((id) =>
-    document.getElementById(id),
-  );
-  const entries = JSON.parse(data.textContent).map((cells) => ({ cells, text: cells.join(" ").toLowerCase() }));
-  const body = table.tBodies[0];
-  const pageSize = body.rows.length;
-  const blank = body.rows[0].cloneNode(true);
-  const count = (number) => number.toLocaleString("en");
-  let found = entries;
-  let start = 0;
-
-  const toRow = ({ cells }) => {
-    const row = blank.cloneNode(true);
-    cells.forEach((cell, index) => (row.cells[index].textContent = cell));
-    return row;
-  };
-  const show = (from) => {
-    start = from;
-    const page = found.slice(start, start + pageSize);
-    body.replaceChildren(...page.map(toRow));
-    previous.disabled = start === 0;
-    next.disabled = start + pageSize >= found.length;
-    status.textContent = found.length
-      ? `Features ${count(start + 1)} to ${count(start + page.length)} of ${count(found.length)}.`
-      : "No feature matches all of these words.";
-  };
-  query.addEventListener("input", () => {
-    const terms = query.value.toLowerCase().split(/\s+/);
-    found = entries.filter(({ text }) => terms.every((term) => text.includes(term)));
-    show(0);
-  });
-  previous.addEventListener("click", () => show(start - pageSize));
-  next.addEventListener("click", () => show(start + pageSize));
-  query.parentElement.hidden = false;
-  show(0);
-}
-
 followReading();
-hintAtScrolling();
+fitToWidth();
 unfoldForPrint();
-searchDictionary();
