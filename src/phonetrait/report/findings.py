@@ -9,6 +9,7 @@ import polars.selectors as cs
 
 from phonetrait.core.big_five import DOMAINS, levels_of
 from phonetrait.core.settings import ALPHA
+from phonetrait.report import words
 from phonetrait.report.blocks import Drawing, Figure, ReportColumn, ReportTable, Row, table
 
 
@@ -50,7 +51,7 @@ class Findings:
     ) -> Iterator[Figure]:
         """Draw a table if it is present."""
         if source in self:
-            yield Figure(name, title, note, source, draw(self[source]))
+            yield Figure(name, title, note, source, draw(self[source]), self[source])
 
     def settings(self, step: str) -> Mapping[str, Any]:
         """Return the settings of a step; they are empty if it did not run."""
@@ -119,6 +120,12 @@ class Findings:
 def distinct(frame: pl.DataFrame, column: str) -> list[Any]:
     """Return a column's values in order of first appearance."""
     return frame[column].unique(maintain_order=True).to_list()
+
+
+def title_of_part(title: str, rows: pl.DataFrame, *, parts: int) -> str:
+    """Title a figure. One of several parts names the traits that it holds."""
+    targets = distinct(rows, "target")
+    return f"{title}: {words.traits(targets, most=len(targets))}" if parts > 1 else title
 
 
 def grouped(frame: pl.DataFrame, *columns: str) -> dict[Any, pl.DataFrame]:
