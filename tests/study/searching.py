@@ -13,7 +13,8 @@ import polars as pl
 def texts_in(content):
     """Yield the content, and all that is embedded or compressed in it."""
     text = content.decode(errors="replace")
-    yield unescape(text)
+    # Base64 spells words by chance: " 0 R" in a PDF becomes "wIFI". Its content is read below.
+    yield unescape(re.sub(r"base64,[A-Za-z0-9+/=]+", "", text))
     for packed in re.findall(r"base64,([A-Za-z0-9+/=]+)", text):
         yield from texts_in(base64.b64decode(packed))
     for data in re.findall(r'type="application/json">(.*?)</script>', text, re.DOTALL):

@@ -127,12 +127,10 @@ def extract(
 
 
 def features(
-    pattern: Annotated[str, Parameter(help="Words to look for, or a pattern like 'call_*'.")] = "",
-    /,
-    *,
+    *words: Annotated[str, Parameter(help="Words to look for, or a pattern like 'call_*'.")],
     study: Annotated[Path | None, Parameter(help="Use this study's features.")] = None,
 ) -> None:
-    display.dictionary(api.find_features(pattern, study=study))
+    display.dictionary(api.find_features(" ".join(words), study=study))
 
 
 @flags("Questionnaire", TraitSettings, *_all_but(TraitSettings, "file", "labels", "covariates"))

@@ -148,9 +148,9 @@ def _notes(design: Design, performance: pl.DataFrame) -> Iterator[Note]:
         yield shareable_note("unusable", template, count=unusable, total=len(design.usable))
     everyone = design.count(np.arange(len(design.y)))
     fewer = performance.filter(pl.col("n") < everyone, model=BASELINE).select("target", "n")
-    if counts := [f"{target} (n = {n})" for target, n in fewer.iter_rows()]:
-        template = "People without a score are left out for that trait only: {targets}."
-        yield shareable_note("fewer_people", template, targets=counts)
+    for (n,), same in fewer.group_by("n", maintain_order=True):
+        template = "People without a score are left out for that trait only: {targets} (n = {n})."
+        yield shareable_note("fewer_people", template, targets=same["target"].to_list(), n=n)
     if design.repeated:
         template = (
             "The {rows:,} rows are those of {people:,} people. Each person is on one side of every "

@@ -65,9 +65,12 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
         title=about.get("title") or "Personality from phone data",
         simulated=about.get("simulated"),
         facts=_facts(findings),
-        **script_of("page.js"),
+        **script_of("page.js", "report.js"),
     )
     html = page(sections=sections).encode()
+    if len(html) > MOST_BYTES:
+        page = partial(page, light=True)
+        html = page(sections=sections).encode()
     if len(html) > MOST_BYTES:
         html = page(sections=_lighter(sections, len(html) - MOST_BYTES)).encode()
     output = {"report.html": html, "methods.txt": methods.as_text(findings).encode()}

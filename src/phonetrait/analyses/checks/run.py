@@ -25,7 +25,7 @@ from phonetrait.core.statistics import has_few_groups, holm, shuffle_p
 from phonetrait.core.work import SERIAL, Runner, gather
 from phonetrait.models.design import Design
 from phonetrait.models.settings import HELD_OUT_R, ModelSettings
-from phonetrait.report.check_findings import check_findings
+from phonetrait.report.check_findings import NEGLIGIBLE_SKILL, check_findings
 
 TRIVIAL_SKILL = 0.01
 SURVIVING_SHARE = 0.5
@@ -134,6 +134,7 @@ def _covariates(by_target: dict[str, pl.DataFrame], inputs: CheckInputs) -> pl.D
     mostly = pl.col("skill_added") >= SURVIVING_SHARE * pl.col("skill_behaviour")
     # Gaps are partly behaviour (no calls, no call duration), so they may share most of its skill.
     survives = adds & (mostly | pl.col("covariate").is_in(["missingness", ALL_COVARIATES]))
+    survives |= pl.col("skill_alone") < NEGLIGIBLE_SKILL
     return table.with_columns(
         predicts=(pl.col("p_alone_holm") <= ALPHA) & (pl.col("skill_alone") > 0),
         behaviour_adds=adds,

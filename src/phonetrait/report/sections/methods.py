@@ -339,7 +339,7 @@ def _closing(findings: Findings) -> Iterator[str]:
             "As checks with ridge regression, we shuffled each trait "
             f"{shuffled[0]['shuffles']} times{compared}."
         )
-    if "performance" in findings or "tertiles" in findings:
+    if "performance" in findings:
         yield (
             "For context we used Stachl et al. (2020), Mønsted et al. (2018) and the meta-analysis "
             "of Marengo et al. (2023)."

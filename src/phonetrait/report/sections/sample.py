@@ -132,8 +132,9 @@ def reliability(findings: Findings) -> Iterator[Block]:
     scales = findings["reliability"]
     weak = scales.filter(pl.col("alpha") < LOW_RELIABILITY)["target"].to_list()
     yield Text(
-        "Error in the questionnaire limits any prediction: r cannot be expected to exceed the "
-        "square root of a scale's reliability."
+        "Error in the questionnaire limits any prediction."
+        + " No r can be expected to exceed the square root of a scale's reliability."
+        * ("performance" in findings)
         + (f" Alpha is below .70 for {words.traits(weak)}." if weak else "")
     )
     columns = [

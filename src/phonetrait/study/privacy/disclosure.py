@@ -10,6 +10,7 @@ from phonetrait.core.notes import Note
 from phonetrait.core.rarity import CROWD, RareFeatures
 from phonetrait.core.results import Result, Sharing
 from phonetrait.core.work import Tables
+from phonetrait.report.notes import spelled_out
 from phonetrait.study.stages.results import Extracted, Sample
 from phonetrait.study.steps import DATASET, FEATURES, Step
 
@@ -32,7 +33,7 @@ def disclose(held: Mapping[Step[Any], Result]) -> Tables:
     names = [*streams, *(rare.features if rare else ()), *(rare.classes if rare else ())]
     notes = (note for result in held.values() for note in result.notes if note.shareable)
     safe = (note for note in notes if note.topic not in streams and not note_mentions(note, names))
-    return shown | {"notes": worded(safe).drop("person")}
+    return shown | {"notes": worded(map(spelled_out, safe)).drop("person")}
 
 
 def rare_in(held: Mapping[Step[Any], Result]) -> RareFeatures | None:
