@@ -5,7 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from phonetrait.core.big_five import domain_named
 from phonetrait.core.covariates import ALL_COVARIATES, STANDARD_COVARIATES
+from phonetrait.core.errors import listing
 from phonetrait.core.settings import ALPHA
 from phonetrait.report import words
 
@@ -44,7 +46,7 @@ def check_findings(
         for row in rows_of(covariates, target):
             found.append((row["covariate"], target, row["flagged"], _covariate(row, detected)))
         weak = reach["r_detectable"] > LARGEST_PUBLISHED_R
-        found.append(("detectable_effect", target, weak, _power(reach, weak, detected)))
+        found.append(("detectable_effect", target, weak, _power(reach, weak, detected, target)))
         if curve := rows_of(curves, target):
             found.append(("learning_curve", target, False, _curve(curve, detected)))
     return pl.DataFrame(found, schema=["check", "target", "flagged", "finding"], orient="row")
@@ -74,14 +76,22 @@ def _shuffled(row: Row, beats_chance: bool, detected: bool) -> str:
     )
 
 
+def _named(covariate: str) -> str:
+    return STANDARD_COVARIATES.get(covariate, f'"{covariate}"')
+
+
+def members(row: Row) -> str:
+    """List what the check's own set of covariates holds."""
+    names = (row.get("members") or "").split("+")
+    return listing(map(_named, names), most=50) if any(names) else "all covariates"
+
+
 def _covariate(row: Row, detected: bool) -> str:
     target, name = row["target"], row["covariate"]
-    rival = (
-        "the whole set of covariates"
-        if name == ALL_COVARIATES
-        else STANDARD_COVARIATES.get(name, f'"{name}"')
-    )
+    rival = "that set" if name == ALL_COVARIATES else _named(name)
     subject = f"{words.sentence_case(rival)} alone"
+    if name == ALL_COVARIATES:
+        subject = f"The set of {members(row)}"
     added = f"{row['skill_added'] * 100:.1f} percentage points ({words.p_clause(row['p_added'])})"
     adds = f"Behaviour adds {added if row['behaviour_adds'] else 'nothing detectable'} to it."
     if not row["predicts"]:
@@ -109,7 +119,7 @@ def _covariate(row: Row, detected: bool) -> str:
     return f"{start} Any prediction of {target} in this sample may reflect {rival}."
 
 
-def _power(row: Row, weak: bool, detected: bool) -> str:
+def _power(row: Row, weak: bool, detected: bool, target: str) -> str:
     sentence = (
         f"With {row['n']:,} people and {row['tests']} test{'s' * (row['tests'] > 1)}, predictions "
         f"must correlate about {words.decimal(row['r_detectable'])} with {row['target']} to be "
@@ -123,6 +133,8 @@ def _power(row: Row, weak: bool, detected: bool) -> str:
         if detected
         else "finding nothing in such a sample says little"
     )
+    if not domain_named(target):
+        return f"{sentence} That is a large effect, so {lesson}."
     largest = words.decimal(LARGEST_PUBLISHED_R)
     return f"{sentence} Stachl et al. found at most {largest}, so {lesson}."
 

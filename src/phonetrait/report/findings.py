@@ -1,6 +1,6 @@
 """Everything that a report may draw on, and the few questions that several sections ask of it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,11 @@ class Findings:
 
     def __getitem__(self, name: str) -> pl.DataFrame:
         return self._tables[name]
+
+    @property
+    def tables(self) -> Iterable[pl.DataFrame]:
+        """All that are present."""
+        return self._tables.values()
 
     def get(self, name: str, **where: object) -> pl.DataFrame:
         """Return a table's rows that have the given values; none if the table is absent."""
@@ -90,7 +95,14 @@ class Findings:
         """The level of the intervals that belong to the verdicts; only the default test has any."""
         if "confidence" not in self.verdicts or (level := self.verdicts["confidence"][0]) is None:
             return None
-        return f"{100 * level:.4g}%"
+        return words.level_of(level)
+
+    @cached_property
+    def big_five(self) -> bool:
+        """Whether any target is a Big Five domain or facet. If none is, a report is of outcomes."""
+        named = (self[name]["target"] for name in ("performance", "tertiles") if name in self)
+        levels = self.get("levels") if "levels" in self else levels_of(list(next(named, ())))
+        return levels.is_empty() or levels["domain"].count() > 0
 
     def flags(self, checks: pl.DataFrame) -> list[Row]:
         """Return the flagged checks; those that cast doubt on a predicted trait come first."""

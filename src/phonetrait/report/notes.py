@@ -8,17 +8,13 @@ from phonetrait.core.notes import Note
 from phonetrait.report import words
 
 
-def _model(name: str) -> str:
-    return words.model(name).lower() if name in words.MODELS else name
-
-
 def _class(name: str) -> str:
     return words.behaviour(name).lower() if name in words.BEHAVIOURS else name
 
 
 _WRITERS: Mapping[str, Callable[[str], str]] = {
     **dict.fromkeys(("target", "targets"), words.trait),
-    **dict.fromkeys(("model", "models", "others", "used"), _model),
+    **dict.fromkeys(("model", "models", "others", "used"), words.model_inside),
     "classes": _class,
     "method": lambda name: f"The method “{words.reduction(name)}”",
 }

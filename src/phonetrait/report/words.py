@@ -70,6 +70,11 @@ def model(name: str) -> str:
     return MODELS.get(name, name)
 
 
+def model_inside(name: str) -> str:
+    """Name a learner inside a sentence. A user's own keeps its capitals."""
+    return MODELS[name].lower() if name in MODELS else name
+
+
 def behaviour(name: str | None) -> str:
     """Name a class of behaviour. A user's own keeps its spelling."""
     if name not in BEHAVIOURS and any(name == one.behaviour for one in STREAMS.values()):
@@ -174,6 +179,16 @@ def percent(value: float | None) -> str:
 def whole_percent(value: float | None) -> str:
     """Write a fraction as a rounded percentage: 36%."""
     return _write(value, "z.0%")
+
+
+def points(value: float | None) -> str:
+    """Write a difference of two fractions in percentage points: 10.4."""
+    return _write(value and 100 * value, "z.1f")
+
+
+def level_of(confidence: float) -> str:
+    """Write the level of an interval: 97.5%."""
+    return f"{100 * confidence:.4g}%"
 
 
 def change(value: float | None) -> str:

@@ -13,8 +13,8 @@ from phonetrait.report.figures.canvas import BLUE, FAINT, GREY, SERIES, floats
 from phonetrait.report.findings import distinct, grouped
 
 TITLES = {
-    "r": "Correlation with the questionnaire (held-out r)",
-    "r_mean": "Correlation with the questionnaire (r)",
+    "r": "Correlation with the scores (held-out r)",
+    "r_mean": "Correlation with the scores (r)",
     "skill": "Error removed (skill)",
 }
 

@@ -8,6 +8,7 @@ from phonetrait.report.blocks import Block, Figure, Items, Row, Text
 from phonetrait.report.claims import claims
 from phonetrait.report.figures.performance import estimates
 from phonetrait.report.findings import Findings
+from phonetrait.report.sections import controls, repeated_rows
 from phonetrait.report.sections.behaviours import what_goes_with
 from phonetrait.report.sections.performance import limit
 
@@ -31,6 +32,9 @@ def answer(findings: Findings) -> Iterator[Block]:
         yield from (*leading, Text("How well all features together predict", "heading"))
     if scored:
         yield from _scores(findings, verdicts)
+    for name, section in (("within_between", repeated_rows), ("increments", controls)):
+        if name in findings:
+            yield Text(f"{section.conclusion(findings)} See “{section.TITLE}”.")
     if classified:
         yield from _tertiles(findings, alone=not scored)
     yield Text("What this does not mean", "heading")
@@ -51,6 +55,8 @@ def _headline(findings: Findings, verdicts: Sequence[Row], *, scored: bool) -> s
     depending = " (depending on the trait)" if min(counts) < max(counts) else ""
     simulated = "simulated " if findings.about.get("simulated") else ""
     start = f"Among {people} {simulated}people{depending}, phone data"
+    if "within_between" in findings:
+        start = f"Over all rows of {people} {simulated}people{depending}, phone data"
     task = "" if scored else " as low, middle or high"
     verb = "predicted" if scored else "classified"
     if not found:
@@ -88,6 +94,8 @@ def _warnings(findings: Findings) -> Iterator[tuple[str, str]]:
     flags = findings.flags(findings.get("checks"))
     if findings.about.get("simulated"):
         yield "Simulated data.", "The effects were planted, and say nothing about real people."
+    for note in findings.rows("notes", code="subgroup"):
+        yield "One subgroup.", note["note"]
     # A covariate casts doubt only on a trait of which something is claimed; a leak does on any.
     claimed = {*findings.predicted, *claims(findings)}
     claimed |= {row["target"] for row in _honest(findings) if row["significant"]}
@@ -108,9 +116,10 @@ def _warnings(findings: Findings) -> Iterator[tuple[str, str]]:
         )
     underpowered = (row["target"] for row in flags if row["check"] == "detectable_effect")
     if weak := [target for target in underpowered if target not in findings.predicted]:
+        effect = "the strongest published effect" if findings.big_five else "a large effect"
         yield (
             "Too few people to rule much out.",
-            "Even the strongest published effect could well have been missed for "
+            f"Even {effect} could well have been missed for "
             f"{words.traits(weak, most=SPELLED_OUT)}.",
         )
 
@@ -165,7 +174,7 @@ def _caption(findings: Findings) -> str:
             "test gives no interval of these measures."
         )
     return (
-        "The correlation between predictions and questionnaire scores over all held-out people, "
+        "The correlation between predictions and scores over all held-out people, "
         f"with {findings.confidence} intervals. That level follows from the one-sided test and "
         "its adjustment for the number of traits, so a trait is predicted exactly when its "
         "interval excludes zero."
@@ -185,12 +194,16 @@ def _how_well(
         text = "but no less squared error than guessing the average"
     elif row["skill"] < 0.005:
         text = "under 1% less squared error than the guess"
-    if confidence:
+    if row.get("auc") is not None:
+        ends = (words.fine(row[end]) for end in ("auc_low", "auc_high"))
+        interval = f"{confidence or '95%'} interval {' to '.join(ends)}"
+        text = f"AUC = {words.fine(row['auc'])} ({interval}), {text} (Brier skill)"
+    elif confidence:
         interval = f"{confidence} interval {limit(row['r_low'])} to {limit(row['r_high'])}"
         text = f"r = {words.decimal(row['r'])} ({interval}), {text}"
     elif row["lead"] == "r":
         text = f"r = {words.decimal(row['r_mean'])}, {text}"
-    model = f" ({words.model(row['model']).lower()})" if name_model else ""
+    model = f" ({words.model_inside(row['model'])})" if name_model else ""
     return (
         f"{words.trait(row['target'])}{model}:",
         f"{text}, adjusted {words.p_clause(row['p_holm'])}{people}.",
@@ -230,7 +243,7 @@ def _limits(findings: Findings, verdicts: Sequence[Row]) -> Iterator[tuple[str, 
     if found:
         if "performance" in findings:
             left = words.whole_percent(1 - max(0, *(row["skill"] for row in found)))
-            error = f"leaves {left} of the variance between people unexplained"
+            error = f"leaves {left} of the variance unexplained"
         else:
             wrong = words.whole_percent(1 - max(row["accuracy"] for row in found))
             error = f"puts {wrong} of people in the wrong third"
@@ -248,7 +261,7 @@ def _limits(findings: Findings, verdicts: Sequence[Row]) -> Iterator[tuple[str, 
         yield "“Not detected” is not “absent”.", _what_could_be_missed(findings, missed)
     yield (
         "It may not carry over.",
-        "The figures hold for people, phones and questionnaires like those of this study.",
+        "The figures hold for people, phones and measures like those of this study.",
     )
     if findings.rows("tertiles", protocol="leaky"):
         yield (

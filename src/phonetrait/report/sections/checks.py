@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from phonetrait.core.covariates import ALL_COVARIATES
 from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.blocks import PEOPLE, TRAIT, Block, Items, Row, Text, label, number, table
-from phonetrait.report.check_findings import check_findings
+from phonetrait.report.check_findings import check_findings, members
 from phonetrait.report.figures.canvas import SERIES
 from phonetrait.report.figures.performance import learning_curves
 from phonetrait.report.findings import Findings, distinct
@@ -81,7 +82,13 @@ def _evidence(findings: Findings) -> Iterator[Block]:
         FLAG,
     ]
     title = "What covariates predict alone, and what behaviour adds to them"
-    yield from findings.table("check_covariates", title, columns, by=TRAIT, strong="flagged")
+    note = "".join(
+        f"“All covariates together” are {members(row)}. The check chooses this set itself, so "
+        "what behaviour adds to it is not what it adds to a study's own control variables."
+        for row in findings.rows("check_covariates", covariate=ALL_COVARIATES)[:1]
+    )
+    options = {"note": note, "by": TRAIT, "strong": "flagged"}
+    yield from findings.table("check_covariates", title, columns, **options)
     columns = [
         TRAIT,
         PEOPLE,

@@ -49,7 +49,7 @@ def most_important(findings: Findings, traits: int) -> Iterator[Block]:
     model = findings["top_features"]["model"][0]
     top = grouped(findings.get("top_features", model=model), "target")
     shown = list(dict.fromkeys([*findings.domains_among(list(top)), *top]))[:traits]
-    yield Text(f"What the {words.model(model).lower()} relies on most", "heading")
+    yield Text(f"What the {words.model_inside(model)} relies on most", "heading")
     yield Items([(f"{words.trait(t)}:", _with_directions(top[t].head(3))) for t in shown])
     yield Text(
         "The order is by permutation importance, as in Stachl et al. (2020), and ρ gives each "
@@ -114,7 +114,8 @@ def _top_features(findings: Findings, model: str, *, aside: bool = False) -> Ite
     if aside:
         yield Text(
             "The importance of single features is given for comparison with Stachl et al. (2020). "
-            "A behaviour's importance is split among all the features that measure it, so an "
+            * findings.big_five
+            + "A behaviour's importance is split among all the features that measure it, so an "
             "unrelated feature can outrank each of them. To learn what goes with a trait, read "
             "“Behaviours”."
         )
@@ -134,7 +135,7 @@ def _top_features(findings: Findings, model: str, *, aside: bool = False) -> Ite
         number("ρ", "spearman"),
     ]
     yield table(
-        f"The most important features: {words.model(model).lower()}",
+        f"The most important features: {words.model_inside(model)}",
         top,
         columns,
         note="Importance is the fall in R² when the feature is shuffled among held-out people. "
@@ -241,8 +242,8 @@ def _class_effects(findings: Findings, model: str) -> Iterator[Block]:
         f"class-effects-{model}",
         "What each class adds, over all combinations of classes",
         f"{words.model(model)} was refitted on every combination, for all traits. The mixed "
-        "model of Stachl et al. (2020) treats folds as independent although they share "
-        "people, so rely on the wider interval.",
+        f"model{' of Stachl et al. (2020)' * findings.big_five} treats folds as independent "
+        "although they share people, so rely on the wider interval.",
         classes.effects,
     )
     mixed = span("Mixed model's interval", "mixed_low", "mixed_high", words.fine)

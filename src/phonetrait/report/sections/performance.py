@@ -54,6 +54,7 @@ def performance(findings: Findings) -> Iterator[Block]:
         "fitted. The baseline guesses the training set's average for everyone."
     )
     yield from performance_tables(findings)
+    yield from _yes_no(findings)
     if "fold_quantiles" in findings:
         noise = " With folds this small, the spread is mostly noise." if findings.small else ""
         bold = " Predicted traits are in bold." * bool(findings.predicted)
@@ -115,8 +116,30 @@ def performance_tables(findings: Findings) -> Iterator[ReportTable]:
         )
 
 
+def _yes_no(findings: Findings) -> Iterator[Block]:
+    if "auc" not in findings["performance"]:
+        return
+    rows = findings["performance"].drop_nulls("auc")
+    yield Text(" ".join(note["note"] for note in findings.rows("notes", code="yes_no")))
+    columns = [
+        TRAIT,
+        MODEL,
+        PEOPLE,
+        number("AUC", "auc", words.fine),
+        span(f"{findings.confidence or '95%'} interval", "auc_low", "auc_high", words.fine),
+        number("Brier skill", "skill", words.percent),
+    ]
+    note = (
+        "AUC is the chance that, of a held-out person with each value, the right one gets the "
+        "higher probability; guessing gives .5. The held-out r is the AUC on another scale, so "
+        "the two have one test."
+    )
+    title = "Accuracy of the probabilities"
+    yield table(title, rows, columns, note=note, source="performance", strong="significant")
+
+
 def _title(model: str) -> str:
-    return f"Performance: {words.model(model).lower()}"
+    return f"Performance: {words.model_inside(model)}"
 
 
 def _estimates(findings: Findings) -> list[ReportColumn]:
@@ -166,9 +189,8 @@ def _further_measures(findings: Findings) -> ReportTable:
     if rows.filter(_NOT_BASELINE)["constant_folds"].sum():
         columns.append(number("Constant folds", "constant_folds", words.count))
         note += " In a constant fold, the model gave everyone the same score."
-    return table(
-        "The measures of Stachl et al. (2020)", rows, columns, note=note, source="performance"
-    )
+    title = "The measures of Stachl et al. (2020)" if findings.big_five else "Scores by test fold"
+    return table(title, rows, columns, note=note, source="performance")
 
 
 def _comparisons(findings: Findings) -> Iterator[ReportTable]:
@@ -187,7 +209,7 @@ def _comparisons(findings: Findings) -> Iterator[ReportTable]:
 
 def context(findings: Findings) -> Iterator[Block]:
     """Set the study beside the two papers and the meta-analysis."""
-    if "performance" not in findings and "tertiles" not in findings:
+    if not findings.big_five or not ("performance" in findings or "tertiles" in findings):
         return
     yield Text(
         "Published associations are small to moderate, and strongest for extraversion. Samples, "

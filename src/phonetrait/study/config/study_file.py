@@ -28,8 +28,8 @@ HEADING = ("title", "preset", "simulated")
 class StudySettings(Settings):
     """What every study has. `StudyFile` adds the table of each other step."""
 
-    title: str = "Personality from smartphone logs"
-    """The heading of the report."""
+    title: str | None = None
+    """The heading of the report. By default it says what was predicted from phone data."""
 
     preset: Preset | None = None
     """Follow one paper: "stachl2020" or "monsted2018". Settings that you write override it."""
