@@ -1,5 +1,6 @@
-"""Assemble the sections into one offline HTML file, or a fragment for a notebook."""
+"""Assemble the sections into an offline page and a manuscript, or a fragment for a notebook."""
 
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,9 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from phonetrait.core.tables.writing import write_csv
 from phonetrait.report import words
 from phonetrait.report.blocks import Block, Figure, Text
 from phonetrait.report.findings import Findings
+from phonetrait.report.manuscript import manuscript
 from phonetrait.report.sections import appendix, methods, performance, sample, tertiles
 from phonetrait.report.sections.answer import answer
 from phonetrait.report.sections.behaviours import behaviours
@@ -37,6 +40,9 @@ _SECTIONS = (
     ("methods", "Methods", methods.methods),
     ("dictionary", "Feature dictionary", appendix.dictionary),
 )
+_NOT_RESULTS = ("methods", "dictionary")
+_APPENDIX = ("descriptives", "notes")
+"""In the manuscript, every other section is part of the Results."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class _Section:
 
 
 def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict[str, bytes]:
-    """Return `report.html`, `methods.txt`, `published.csv` and `figures/*` by relative path.
+    """Return the page, `manuscript.docx`, `methods.txt`, `published.csv` and `figures/*` by path.
 
     A section whose tables are absent is left out. The same input gives the same bytes.
     """
@@ -59,10 +65,11 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
     ]
     if importances_lead(findings):
         _swap(sections, "behaviours", "interpretation")
+    title = about.get("title") or "Personality from phone data"
     page = partial(
         fill,
         "report.html",
-        title=about.get("title") or "Personality from phone data",
+        title=title,
         simulated=about.get("simulated"),
         facts=_facts(findings),
         **script_of("page.js"),
@@ -73,11 +80,25 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
     output = {"report.html": html, "methods.txt": methods.as_text(findings).encode()}
     if any(section.anchor == "context" for section in sections):
         output["published.csv"] = performance.PUBLISHED.write_csv().encode()
-    for block in (block for section in sections for block in section.blocks):
-        if isinstance(block, Figure):
-            output[f"figures/{block.name}.svg"] = block.drawing.svg
-            output[f"figures/{block.name}.pdf"] = block.drawing.pdf
-    return output
+    output["manuscript.docx"] = manuscript(
+        title,
+        method=list(methods.method(findings)),
+        results=[(s.title, s.blocks) for s in sections if s.anchor not in _NOT_RESULTS + _APPENDIX],
+        appendix=[(s.title, s.blocks) for s in sections if s.anchor in _APPENDIX],
+    )
+    return output | _figure_files(sections)
+
+
+def _figure_files(sections: Sequence[_Section]) -> dict[str, bytes]:
+    figures = [block for one in sections for block in one.blocks if isinstance(block, Figure)]
+    files = {}
+    for figure in figures:
+        files[f"figures/{figure.name}.svg"] = figure.drawing.svg
+        files[f"figures/{figure.name}.pdf"] = figure.drawing.pdf
+    if captions := [{"figure": f.name, "title": f.title, "note": f.note} for f in figures]:
+        write_csv(pl.DataFrame(captions), listed := io.BytesIO())
+        files["figures/captions.csv"] = listed.getvalue()
+    return files
 
 
 def _swap(sections: list[_Section], *anchors: str) -> None:

@@ -14,7 +14,7 @@ from phonetrait.core.results import Result
 from phonetrait.core.revisions import revision_of
 from phonetrait.core.tables.writing import write_csv
 from phonetrait.study.privacy.disclosure import disclose, rare_in, without_rare_features, worded
-from phonetrait.study.steps import DATASET, MONITOR, REPORT, Step
+from phonetrait.study.steps import DATASET, Step
 from phonetrait.study.store.cache import Cache
 from phonetrait.study.store.files import digest_of
 from phonetrait.study.store.publishing import Output
@@ -102,8 +102,14 @@ def outputs_of(cache: Cache) -> dict[str, Output]:
         outputs[f"{name}.csv"] = Output(digest_of(made_of), published.write)
     for name, notes in notes_tables(held).items() if held else ():
         outputs[f"{name}.csv"] = Output(digest_of(notes.rows()), partial(write_csv, notes))
-    for step in filter(cache.__contains__, (MONITOR, REPORT)):
-        files = cache[step].tables()["files"].sort(pl.col("path") == "report.html", "path")
-        for path, content in files.iter_rows():
+    for step, result in held.items():
+        for path, content in files_of(result).items():
             outputs[path] = Output(cache.digest(step), partial(Path.write_bytes, data=content))
     return outputs
+
+
+def files_of(result: Result) -> dict[str, bytes]:
+    """Return a result's whole files by path. A page comes after the files that it names."""
+    tables = (table for name, table in result.tables().items() if result.roles()[name].holds_files)
+    files = (row for table in tables for row in table.iter_rows())
+    return dict(sorted(files, key=lambda file: (file[0].endswith(".html"), file[0])))

@@ -30,6 +30,9 @@ from phonetrait.report import words
 from phonetrait.report.blocks import Drawing
 
 WIDTH = 7.0
+DPI = 200
+"""Of the manuscript's pictures. A journal's typesetter gets the PDF files."""
+
 FONT_SIZE = 8
 SMALL = 6.5
 LINE = 0.125
@@ -91,16 +94,16 @@ def drawing(draw: Callable[P, Figure]) -> Callable[P, Drawing]:
 
     @functools.wraps(draw)
     def save(*args: P.args, **kwargs: P.kwargs) -> Drawing:
-        svg, pdf = io.BytesIO(), io.BytesIO()
+        svg, pdf, png = io.BytesIO(), io.BytesIO(), io.BytesIO()
         with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
             # The browser has fonts for other scripts, since the SVG keeps text as text.
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             figure = draw(*args, **kwargs)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        return Drawing(
-            _slim(svg.getvalue()), pdf.getvalue(), figure.get_figwidth(), figure.get_figheight()
-        )
+            figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 1})
+        width, height = figure.get_figwidth(), figure.get_figheight()
+        return Drawing(_slim(svg.getvalue()), pdf.getvalue(), width, height, png.getvalue())
 
     return save
 

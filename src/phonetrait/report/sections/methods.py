@@ -1,130 +1,61 @@
 """A methods text, written from the settings that were used and from what really ran."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
 
-from phonetrait.core.errors import listing
 from phonetrait.core.statistics import MIN_GROUPS
 from phonetrait.report import words
 from phonetrait.report.blocks import Block, Items, Text
 from phonetrait.report.findings import Findings, distinct, grouped
-from phonetrait.report.references import cited_in
+from phonetrait.report.references import cited_in, plain
+from phonetrait.report.sections import data_methods
 from phonetrait.report.sections.behaviours import behaviour_methods
+from phonetrait.report.sections.data_methods import in_full
 from phonetrait.report.sections.performance import TESTS
 
-SCORING_NOTES = (
-    *("rows_left_out", "no_answer", "reversed_in_file", "unanswered", "doubtful_items"),
-    "questionnaire",  # Any of them, in store format 1.
-)
-"""The codes of the notes that belong in a manuscript."""
 
-_PROPER_NAMES = {
-    "aware": "AWARE",
-    "beiwe": "Beiwe",
-    "radar": "RADAR-base",
-    "studentlife": "StudentLife",
-    "copenhagen": "Copenhagen Networks Study",
-    "spotify": "Spotify",
-    "python": "Python",
-    "bfi44": "BFI-44",
-    "bfi2": "BFI-2",
-    "bfi2s": "BFI-2-S",
-    "bfi2xs": "BFI-2-XS",
-    "bfi10": "BFI-10",
-    "tipi": "TIPI",
-    "miniipip": "Mini-IPIP",
-    "ipip50": "IPIP-50",
-    "ipipneo120": "IPIP-NEO-120",
-}
+def method(findings: Findings) -> Iterator[Text]:
+    """Give the headings and paragraphs. Each function here yields the sentences of one."""
+    parts = {
+        "Sample": (data_methods.people,),
+        "Questionnaire": (data_methods.questionnaire,),
+        "Logs and features": (data_methods.logs, data_methods.features, data_methods.locations),
+        "Prediction": (_prediction,),
+        "Behaviours and interpretation": (behaviour_methods, _interpretation),
+        "Further analyses": (_tertiles, _checks),
+        "Software": (_software,),
+    }
+    for heading, writers in parts.items():
+        if paragraphs := [text for write in writers if (text := " ".join(write(findings)))]:
+            yield Text(heading, "heading")
+            yield from map(Text, paragraphs)
 
 
 def methods(findings: Findings) -> Iterator[Block]:
-    """Give the text and its references."""
-    paragraphs = _paragraphs(findings)
-    yield Text("This text is also in methods.txt, to adapt for a manuscript.", "note")
-    yield from map(Text, paragraphs)
-    if references := cited_in(" ".join(paragraphs)):
+    """Give the page the text and its references."""
+    blocks = list(method(findings))
+    yield Text("This text is also in manuscript.docx and methods.txt.", "note")
+    yield from blocks
+    if references := _references(blocks):
         yield Text("References", "heading")
         yield Items([("", reference) for reference in references], "references")
 
 
 def as_text(findings: Findings) -> str:
     """Return the same as plain text."""
-    paragraphs = _paragraphs(findings)
-    references = cited_in(" ".join(paragraphs))
+    blocks = list(method(findings))
+    paragraphs, references = [block.text for block in blocks], _references(blocks)
     return "\n\n".join([*paragraphs, *(["References"] if references else []), *references]) + "\n"
 
 
-def _paragraphs(findings: Findings) -> list[str]:
-    parts = (_data, _prediction, behaviour_methods, _interpretation, _tertiles, _closing)
-    return [text for part in parts if (text := " ".join(part(findings)))]
-
-
-def _all(items: Iterable[object], last: str = "and") -> str:
-    """List items in full: a methods text may leave none out."""
-    names = (f"{item:g}" if isinstance(item, float) else item for item in items)
-    return listing(names, most=10_000, last=last)
-
-
-def _named(name: str) -> str:
-    return _PROPER_NAMES.get(name, name)
+def _references(blocks: list[Text]) -> list[str]:
+    return list(map(plain, cited_in(" ".join(block.text for block in blocks))))
 
 
 def _cross_validation(folds: int, repeats: int) -> str:
     return f"{folds}-fold cross-validation" + (f" repeated {repeats} times" if repeats > 1 else "")
-
-
-def _data(findings: Findings) -> Iterator[str]:
-    about = findings.about
-    if about.get("simulated"):
-        yield "All data were simulated."
-    if about.get("people") and about.get("features"):
-        features = words.counted(about["features"], "behavioural feature")
-        yield f"The data were {features} of {words.people(about['people'])}."
-        for ran in findings.rows("protocol")[:1]:
-            if ran["usable_features"] < ran["features"]:
-                usable = words.count(ran["usable_features"])
-                yield f"On the whole sample, {usable} of them passed the filters described below."
-    if about.get("formats"):
-        formats = _all(map(_named, about["formats"]))
-        yield (
-            f"Features were computed from phone logs in the {formats} format, on each person's "
-            "local clock and over observed days only."
-        )
-    if extraction := findings.settings("features"):
-        yield f"Night ran from {extraction['night_start'][:5]} to {extraction['night_end'][:5]}."
-    if rules := list(_inclusion_rules(findings)):
-        yield f"To be included, people needed {_all(rules)}."
-    if "reliability" in findings and (scoring := findings.settings("traits")):
-        instrument = about.get("instrument")
-        key = f"on the {_named(instrument)}" if instrument else "by the study's own key"
-        yield (
-            f"Traits were scored {key} as item means, where at least "
-            f"{words.whole_percent(scoring['min_answered'])} of a scale's items were answered."
-        )
-        yield from (row["note"] for row in findings.rows("notes") if row["code"] in SCORING_NOTES)
-
-
-def _inclusion_rules(findings: Findings) -> Iterator[str]:
-    rules = findings.settings("inclusion")
-    if not rules or not findings.about.get("formats"):
-        return
-    logged = {row["stream"] for row in findings.rows("coverage_summary") if row["people"]}
-
-    def applied(stream: str) -> bool:
-        return stream in logged or not rules["only_recorded"]
-
-    if rules["min_days"]:
-        yield f"at least {words.counted(rules['min_days'], 'observed day')}"
-    for stream, least in rules["min_events"].items():
-        if least and applied(stream):
-            yield f"at least {words.counted(least, 'record')} of {stream}"
-    yield from (f"a log of {stream}" for stream in rules["require"] if applied(stream))
-    recorded = findings.about.get("friends_recorded")
-    if rules["min_friends"] and (recorded or not rules["only_recorded"]):
-        yield f"at least {words.counted(rules['min_friends'], 'friend')}"
 
 
 def _prediction(findings: Findings) -> Iterator[str]:
@@ -162,7 +93,7 @@ def _prediction(findings: Findings) -> Iterator[str]:
         return
     yield f"{measures}, with variance-corrected 95% intervals (Nadeau & Bengio, 2003)."
     for test, rows in grouped(scored, "test").items():
-        models = _all(words.model(name).lower() for name in distinct(rows, "model"))
+        models = in_full(words.model(name).lower() for name in distinct(rows, "model"))
         kept = f" that kept each {settings['groups']} together" if settings["groups"] else ""
         shuffles = f"{words.count(ran['permutations'])} shuffles of the scores{kept}"
         detail = f"{shuffles}, with skill on the first repeat's folds as the statistic, "
@@ -217,11 +148,11 @@ def _learners(settings: Mapping[str, Any]) -> Iterator[str]:
             f"median-imputed features, {shape}."
         )
     if "net" in models:
-        clipped = f"standardised features clipped at ±{settings['preparation']['clip']:g} SD"
+        clipped = f"median-imputed z scores clipped at ±{settings['preparation']['clip']:g} SD"
         yield (
             f"The elastic net (Zou & Hastie, 2005) used {'ranks' if net['ranks'] else clipped}; "
-            f"its mixing ({_all(net['mixings'], 'or')}) and penalty (a path of {net['penalties']}) "
-            f"were chosen by inner {net['inner_folds']}-fold cross-validation."
+            f"its mixing ({in_full(net['mixings'], 'or')}) and penalty (a path of "
+            f"{net['penalties']}) were chosen by inner {net['inner_folds']}-fold cross-validation."
         )
     if "blend" in models:
         yield (
@@ -305,19 +236,22 @@ def _tertiles(findings: Findings) -> Iterator[str]:
         folds = _cross_validation(settings["folds"], settings["repeats"])
         groups = settings.get("groups")
         folds = f"{folds}, with folds grouped by {groups}" if groups else f"stratified {folds}"
+        count, cost, gamma = (in_full(settings[key], "or") for key in ("features", "c", "gamma"))
         yield (
             "Following Mønsted et al. (2018), a support vector machine with a radial kernel "
             "classified each trait's tertiles from the features most correlated with it, in "
-            f"{folds}. Cut points, "
-            f"the number of features ({_all(settings['features'], 'or')}), C "
-            f"({_all(settings['c'], 'or')}) and γ ({_all(settings['gamma'], 'or')}) were learned "
-            "within training sets, the last three by inner "
-            f"{settings['inner_folds']}-fold cross-validation. Improvement is accuracy divided by "
-            f"that of always guessing {guess[settings['baseline']]}, "
+            f"{folds}. Cut points, the number of features ({count}), C ({cost}) and γ ({gamma}) "
+            "were learned within training sets, the last three by inner "
+            f"{settings['inner_folds']}-fold cross-validation. A score on a cut point went to the "
+            "upper tertile. Missing values were imputed by the training median, and each feature "
+            "was scaled so that its training values ran from −1 to 1. Improvement is accuracy "
+            f"divided by that of always guessing {guess[settings['baseline']]}, "
             "minus 1. It was tested by the one-sided variance-corrected t test (Nadeau & Bengio, "
             "2003) with adjustment over traits (Holm, 1979). A leaky protocol that selects on all "
             "data was run only to demonstrate overfitting."
         )
+        if sizes := sorted({row["people"] for row in findings.rows("overfitting")}):
+            yield f"Both protocols were compared in samples of {in_full(sizes)} people."
         if settings["permutations"]:
             times = words.counted(settings["permutations"], "time")
             yield f"A permutation test repeated the whole honest protocol {times}."
@@ -330,22 +264,33 @@ def _tertiles(findings: Findings) -> Iterator[str]:
         )
 
 
-def _closing(findings: Findings) -> Iterator[str]:
+def _checks(findings: Findings) -> Iterator[str]:
     if shuffled := findings.rows("check_shuffled"):
         covariates = dict.fromkeys(row["covariate"] for row in findings.rows("check_covariates"))
         names = [words.check(name) for name in covariates if name != "all_covariates"]
-        compared = f" and compared behaviour with covariates alone ({_all(names)})" if names else ""
+        compared = (
+            f" and compared behaviour with covariates alone ({in_full(names)})" if names else ""
+        )
         yield (
             "As checks with ridge regression, we shuffled each trait "
             f"{shuffled[0]['shuffles']} times{compared}."
         )
+    if "learning_curve" in findings:
+        yield "For a learning curve, we refitted it on parts of each training set."
+    for row in findings.rows("check_power")[:1]:
+        power = words.whole_percent(row["power"])
+        yield f"We estimated the smallest effect that this sample could detect with {power} power."
     if "performance" in findings or "tertiles" in findings:
         yield (
             "For context we used Stachl et al. (2020), Mønsted et al. (2018) and the meta-analysis "
             "of Marengo et al. (2023)."
         )
+
+
+def _software(findings: Findings) -> Iterator[str]:
     about = findings.about
     if versions := about.get("versions"):
-        yield f"We used {_all(f'{_named(name)} {number}' for name, number in versions.items())}."
+        named = (f"{name} {number}" for name, number in versions.items())
+        yield f"We used {in_full(named).replace('python ', 'Python ')}."
     if (seed := about.get("seed")) not in (None, ""):
         yield f"The random {'seeds were' if isinstance(seed, str) else 'seed was'} {seed}."

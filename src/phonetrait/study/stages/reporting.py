@@ -20,7 +20,7 @@ from phonetrait.study.steps import ANALYSES, DATASET, DESCRIPTIVES, FEATURES, RE
 from phonetrait.study.store.files import digest_of
 
 _CITED_PACKAGES = ("phonetrait", "polars", "numpy", "scipy", "scikit-learn", "numba", "matplotlib")
-_MAY_NAME_PEOPLE = ("sources", "prefix", "where", "id")
+MAY_NAME_PEOPLE = ("sources", "prefix", "where", "id")
 
 
 def conclude(pipeline: Pipeline) -> Results:
@@ -50,10 +50,10 @@ def _about(pipeline: Pipeline) -> dict[str, Any]:
     each_seed = listing(f"{seed} ({step})" for step, seed in seeds.items())
     return pipeline.agenda.heading.model_dump(include=set(HEADING)) | {
         "seed": max(seeds.values()) if len(set(seeds.values())) == 1 else each_seed,
-        "versions": {name: version(name) for name in _CITED_PACKAGES}
-        | {"python": platform.python_version()},
+        "versions": versions(),
         "formats": cache[FEATURES].formats["format"].to_list() if FEATURES in cache else [],
         "friends_recorded": "friends" in activity and activity["friends"].count() > 0,
+        "own_catalogue": any("features.app_catalogue" in recipe.files for recipe in recipes),
         "instrument": settings.get("traits", {}).get("instrument"),
         "people": cache[DATASET].y.height,
         "features": cache[DATASET].dictionary.height,
@@ -61,12 +61,17 @@ def _about(pipeline: Pipeline) -> dict[str, Any]:
     }
 
 
+def versions() -> dict[str, str]:
+    """Return the version of each program that a paper should name."""
+    return {name: version(name) for name in _CITED_PACKAGES} | {"python": platform.python_version()}
+
+
 def _shown_settings(recipe: Recipe[Any]) -> dict[str, dict[str, Any]]:
     """Return a step's tables of settings; its single settings go into the table of its name."""
     paths = [key.split(".") for key in recipe.files]
     shown = {}
     for table, settings in recipe.settings.items():
-        private = {*_MAY_NAME_PEOPLE, *(path[1] for path in paths if path[0] == table)}
+        private = {*MAY_NAME_PEOPLE, *(path[1] for path in paths if path[0] == table)}
         shown[table] = settings.model_dump(mode="json", exclude=private) if settings else {}
     if recipe.name in shown:
         shown[recipe.name] |= {k.rpartition(".")[2]: recipe.values[k] for k in recipe.step.also}

@@ -9,6 +9,8 @@ from pathlib import Path
 from phonetrait.study.store.files import digest_of_file, read_record, replacing, write_record
 from phonetrait.study.store.folder import Folder
 
+_MANUSCRIPT = "manuscript.docx"
+
 
 @dataclass(frozen=True)
 class Output:
@@ -72,10 +74,17 @@ def users_files(folder: Folder) -> list[str]:
 
 
 def set_aside_copies(folder: Folder) -> list[tuple[Path, str]]:
-    """List the edited outputs that were kept under another name, each with its first name."""
+    """List the edited outputs that were kept under another name, each with its first name.
+
+    An edited manuscript is none: it is its author's own writing, and holds no personal data.
+    """
     paths = sorted([*folder.path.glob("*.yours-*"), *folder.path.glob("figures/*.yours-*")])
     named = [(path, re.sub(r"\.yours-\d+(?=\.\w+$)", "", path.name)) for path in paths]
-    return [(path, name) for path, name in named if name != path.name and path.is_file()]
+    return [
+        (path, name)
+        for path, name in named
+        if name not in (path.name, _MANUSCRIPT) and path.is_file()
+    ]
 
 
 def _set_aside(path: Path, say: Callable[[str], None]) -> None:
