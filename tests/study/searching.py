@@ -1,17 +1,30 @@
 """Looking for text as someone would who unpacks whatever a file holds."""
 
 import base64
+import io
 import json
 import re
+import zipfile
 import zlib
 from contextlib import suppress
 from html import unescape
 
 import polars as pl
+from PIL import Image
 
 
 def texts_in(content):
     """Yield the content, and all that is embedded or compressed in it."""
+    if content.startswith(b"PK\3\4"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        for name in archive.namelist():
+            yield name
+            yield from texts_in(archive.read(name))
+        return
+    if content.startswith(b"\x89PNG"):
+        # Its pixels are those of the SVG and PDF files, and would spell words by chance.
+        yield str(Image.open(io.BytesIO(content)).info)
+        return
     text = content.decode(errors="replace")
     yield unescape(text)
     for packed in re.findall(r"base64,([A-Za-z0-9+/=]+)", text):
@@ -23,6 +36,9 @@ def texts_in(content):
             # PDF text is UTF-16, in runs between which stand the kerning's numbers.
             page = zlib.decompress(stream).replace(b"\0", b"")
             yield re.sub(rb"\)\s*[-\d.]+\s*\(", b"", page).decode("latin-1")
+    # Word breaks a text wherever its type changes.
+    if "<w:t" in text:
+        yield unescape(re.sub("<[^>]+>", "", text.replace("</w:p>", "\n")))
     # Figures break a long label into lines.
     if "<svg" in text:
         yield "".join(re.findall(r">([^<]*)</text>", unescape(text)))

@@ -13,6 +13,7 @@ from tests.study.support import QUICK, edit
 ID, NUMBER, HASH = "planted-id-", "+49170555", "c0ffee5eed"
 LATITUDE, LONGITUDE = "48.13579", "11.57913"
 APP, CATEGORY, ZONE = "org.example.pillreminder", "fertility", "Asia/Tbilisi"
+END = "2031-07-19"
 LONE = 4321.987
 
 
@@ -40,27 +41,35 @@ def plant(path):
     (rows.slice(1) if path.name == "questionnaire.csv" else rows).write_csv(path)
 
 
-def what_may_leave(results):
-    files = [results.report, results.folder / "methods.txt", *results.folder.glob("figures/*")]
+def what_may_leave(results, *shared):
+    """Return the text of each file and table, and of all files in these shared folders."""
+    pages = (results.folder / name for name in ("report.html", "manuscript.docx", "methods.txt"))
+    files = [*pages, *results.folder.glob("figures/*")]
+    copies = ((folder, path) for folder in shared for path in folder.rglob("*") if path.is_file())
     return (
         {path.name: file_text(path) for path in files}
+        | {path.relative_to(root.parent).as_posix(): file_text(path) for root, path in copies}
         | {name: table_text(table) for name, table in results.shareable.items()}
         | {"notebook": " ".join(texts_in(results._repr_html_().encode()))}
     )
 
 
-def places_of(results, *patterns):
+def places_of(shown, *patterns):
     pattern = re.compile("|".join(patterns), re.IGNORECASE)
-    return {name for name, text in what_may_leave(results).items() if pattern.search(text)}
+    return {name for name, text in shown.items() if pattern.search(text)}
 
 
-def test_nothing_planted_reaches_what_may_leave(study, request):
+def test_nothing_planted_reaches_what_may_leave(study, request, tmp_path):
     for path in [*study.parent.glob("logs/*.csv"), study.parent / "questionnaire.csv"]:
         plant(path)
     edit(study, "include = ", "# include = ")
     (study.parent / "logs" / f"{ID}consent.docx").write_text("signed")
     (study.parent / "apps.csv").write_text(f"package,category\n{APP},{CATEGORY}\ncom.whatsapp,chat")
     edit(study, "max_apps = 5", 'app_catalogue = "apps.csv"\nexclude = ["*app.com.[a-v]*"]')
+    # Settings and comments may name anything.
+    edit(study, '[a-v]*"]', f'[a-v]*", "app_time__app.{APP}*"]  # as {ID}p0003 asked')
+    edit(study, 'path = "logs"', f'path = "logs"\ntimezone = "{ZONE}"\nend = {END}')
+    edit(study, "[models]", f'[screening]\nindependent = ["{ID}p0004"]\n\n[models]')
     play = {"endTime": "2024-03-05 12:00", "artistName": "a", "trackName": "b", "msPlayed": 90000}
     (theirs := study.parent / "more" / f"{ID}p0002").mkdir(parents=True)
     (theirs / "StreamingHistory0.json").write_text(json.dumps([play]))
@@ -81,13 +90,15 @@ def test_nothing_planted_reaches_what_may_leave(study, request):
         projections={"enabled": True, "methods": "pca,sdr", "repeats": 1, "components": 2},
     )
     results = everything.run(quiet=True, jobs=1)
-    shown = what_may_leave(results)
+    shown = what_may_leave(results, phonetrait.share(study, tmp_path / "osf", with_data=True))
+    assert {"osf/study.toml", "osf/README.md", "osf/data/features_and_scores.csv"} <= set(shown)
     assert {"ale", "projections", "fold_quantiles", "coverage.pdf"} <= set(shown)
     assert not {"folds", "dictionary", "projection_splits", "extremes"} & set(shown)
     rare = (ID, APP, CATEGORY, ZONE, "wi-?fi")
-    never = map(re.escape, (NUMBER, HASH, LATITUDE, LONGITUDE, str(study.parent)))
-    assert places_of(results, *rare, *never) == set()
-    assert "report.html" in places_of(results, "com.whatsapp")
+    never = map(re.escape, (NUMBER, HASH, LATITUDE, LONGITUDE, END, str(tmp_path)))
+    assert places_of(shown, *rare, *never) == set()
+    common = {"report.html", "osf/data/features_and_scores.csv", "osf/tables/associations.csv"}
+    assert common <= places_of(shown, "com.whatsapp")
     assert results.about["formats"] == ["plain"]
     for name in ("feature_summary", "feature_importance", "tertile_features", "correlations"):
         assert APP not in file_text(results.folder / f"{name}.csv")
@@ -122,15 +133,17 @@ def test_a_rare_column_and_a_lone_value_of_a_users_table(table, tmp_path, monkey
     )
     rows = rows.select("person", "E", "x0", "x1", "xpillreminder", "xlone")
     options = QUICK | {"preparation": {"near_zero_variance": False}}
-    phonetrait.evaluate(rows, "E", tmp_path, **options)
-    results = phonetrait.explain(tmp_path, targets="E", quiet=True)
-    found = places_of(results, "pillreminder", "xlone")
+    phonetrait.evaluate(rows, "E", tmp_path / "results", **options)
+    results = phonetrait.explain(tmp_path / "results", targets="E", quiet=True)
+    shown = what_may_leave(results, phonetrait.share(results.folder, tmp_path / "osf"))
+    found = places_of(shown, "pillreminder", "xlone")
     if guarded:
         assert found == set()
-        assert places_of(results, r"\b4,?32[12]\b", r"\b4\.32?k", "s0-00") == set()
+        assert places_of(shown, r"\b4,?32[12]\b", r"\b4\.32?k", "s0-00") == set()
         assert results.extremes.filter(name="x1")["max"].item() == LONE
     else:
-        assert {"report.html", "top_features", "common_features"} <= found
+        assert {"report.html", "manuscript.docx", "top_features", "common_features"} <= found
+        assert {"osf/manuscript.docx", "osf/tables/top_features.csv"} <= found
 
 
 @pytest.mark.parametrize("people", [4, 5])
@@ -152,7 +165,8 @@ def test_the_search_sees_into_figures_and_embedded_data(table, tmp_path):
     phonetrait.evaluate(rows, "E", tmp_path, checks=False, **QUICK)
     results = phonetrait.explain(tmp_path, targets="E", quiet=True)
     figures = {f"local-effects-ridge-1.{kind}" for kind in ("svg", "pdf")}
-    assert figures <= places_of(results, "pillreminder")
+    shown = what_may_leave(results)
+    assert figures <= places_of(shown, "pillreminder")
     only_in_figures = "Correlation with the questionnaire"
     assert only_in_figures not in results.report.read_text("utf-8")
-    assert {"report.html", "notebook"} <= places_of(results, only_in_figures)
+    assert {"report.html", "notebook"} <= places_of(shown, only_in_figures)

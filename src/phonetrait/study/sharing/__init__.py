@@ -1,0 +1,1 @@
+"""What `share` writes besides the report and its tables."""
