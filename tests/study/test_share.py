@@ -179,7 +179,7 @@ def test_a_tables_groups_are_recoded_and_every_analysis_is_rerun(table, tmp_path
     )
     rows.rename({"E": odd, "x7": "group"}).write_csv(source := tmp_path / "private-name.csv")
     given = QUICK | {"predictors": "x*,group", "groups": "household", "seed": 7}
-    given |= {"real_values": "xpillreminder,P-07,x1", "checks": False, "behaviours": False}
+    given |= {"real_values": "xpillreminder,P-07,x[1-2]", "checks": False, "behaviours": False}
     results = tmp_path / "results"
     phonetrait.evaluate(source, [odd], results, preparation={"max_missing": 0.5}, **given)
     grid = {"c": [1], "gamma": [0.3], "features": [2], "sizes": [], "repeats": 1}
@@ -191,7 +191,7 @@ def test_a_tables_groups_are_recoded_and_every_analysis_is_rerun(table, tmp_path
     assert files_holding(out, "house-of", "pillreminder", "P-07", "s0-00", "private-name") == []
     settings = tomllib.loads((out / "settings.toml").read_text("utf-8"))
     assert (settings["seed"], settings["models"]["preparation"]["max_missing"]) == (7, 0.5)
-    assert settings["screening"]["real_values"] == ["x1"]
+    assert settings["screening"]["real_values"] == ["x[1-2]"]
     assert "#   screening.real_values" in (out / "settings.toml").read_text("utf-8")
     shared = pl.read_csv(out / DATA)
     assert shared.columns == ["person", "group1", odd, *(f"x{n}" for n in range(7)), "group"]

@@ -60,9 +60,9 @@ def _data(commands: Sequence[str]) -> Iterator[str]:
     yield "## The data"
     yield f"**{PSEUDONYMOUS}** Do not try to identify anyone."
     yield (
-        "IDs were drawn at random, and no key to them was kept. Rare features, covariates such as "
-        "age and gender, and answers to single items are left out. Where folds were grouped, the "
-        "groups have random codes too."
+        "IDs were drawn at random, though whoever has the original data can match the rows by "
+        "their values. Rare features, covariates such as age and gender, and answers to single "
+        "items are left out. Where folds were grouped, the groups have random codes too."
     )
     if not commands:
         return

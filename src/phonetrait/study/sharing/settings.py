@@ -1,5 +1,6 @@
 """The settings that made the results, less all that could tell of a person or a computer."""
 
+import fnmatch
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -42,8 +43,10 @@ def _words(text: str) -> list[str]:
 
 
 def _is_known(text: str, known: Collection[str]) -> bool:
-    is_code = re.fullmatch(r"-?\d{1,4}(\.\d)?", text)
-    return bool(is_code) or text in known or all(word in known for word in _words(text))
+    """Whether it is known words, a code such as -99, or a pattern that fits a shared name."""
+    if text in known or all(word in known for word in _words(text)):
+        return True
+    return bool(re.fullmatch(r"-?\d{1,4}(\.\d)?", text) or fnmatch.filter(known, text))
 
 
 def settings_text(agenda: Agenda, known: Collection[str]) -> str:
