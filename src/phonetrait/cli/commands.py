@@ -200,6 +200,23 @@ def predict(
     display.estimated(api.predict(study, new, out, **options))
 
 
+def share(
+    results: Annotated[Path, Parameter(help="A finished results folder, or its study file.")],
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="A new or empty folder.")],
+    with_data: Annotated[
+        bool, Parameter(help="Add features and scores under new IDs: pseudonymous, not anonymous.")
+    ] = False,
+) -> None:
+    from phonetrait.study.sharing.readme import PSEUDONYMOUS
+
+    folder = api.share(results, out, with_data=with_data)
+    display.say(f"Wrote {folder}. Its README.md describes each file; read it before you upload.")
+    if with_data:
+        display.say(PSEUDONYMOUS)
+
+
 def forget(
     *ids: Annotated[
         str,

@@ -26,6 +26,7 @@ _COMMANDS = {
     "explain": "Say which behaviours a finished evaluation rests on.",
     "tertiles": "Classify people into thirds of each trait, with and without leakage.",
     "predict": "Apply a finished study to new people.",
+    "share": "Write a folder of what may be published, for OSF or the like.",
     "forget": "Remove participants who have withdrawn.",
     "simulate": "Write a simulated study.",
 }

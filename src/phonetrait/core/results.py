@@ -54,6 +54,9 @@ class Role:
     yields: bool = False
     """Whether an earlier step's table of this name is the one that is published."""
 
+    holds_files: bool = False
+    """Whether each of its rows, `path, content`, is published as a file."""
+
 
 def table(**role: Any) -> pl.DataFrame:
     """Declare a personal table, with any options of `Role`. With no column, a table is absent."""
@@ -68,6 +71,11 @@ def shareable(**sharing: Any) -> pl.DataFrame:
 def internal(stored_as: str) -> pl.DataFrame:
     """Declare a personal table that only later steps read."""
     return table(published=False, stored_as=stored_as)
+
+
+def whole_files() -> pl.DataFrame:
+    """Declare a table of `path, content`, whose rows become files of the results folder."""
+    return table(published=False, stored_as="_files", holds_files=True)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)

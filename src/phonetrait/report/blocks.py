@@ -94,12 +94,13 @@ class ReportTable:
 
 @dataclass(frozen=True)
 class Drawing:
-    """One picture in both formats, with its size in inches."""
+    """One picture in each format, with its size in inches."""
 
     svg: bytes
     pdf: bytes
     width: float
     height: float
+    png: bytes = b""
 
 
 @dataclass(frozen=True)

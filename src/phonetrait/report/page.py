@@ -13,7 +13,8 @@ from phonetrait.report import words
 from phonetrait.report.blocks import Block, Figure, Text
 from phonetrait.report.findings import Findings
 from phonetrait.report.manuscript import manuscript
-from phonetrait.report.sections import appendix, methods, performance, sample, tertiles
+from phonetrait.report.outcomes import wording
+from phonetrait.report.sections import appendix, controls, methods, performance, repeated_rows, sample, subgroups, tertiles
 from phonetrait.report.sections.answer import answer
 from phonetrait.report.sections.behaviours import behaviours
 from phonetrait.report.sections.checks import checks
@@ -29,6 +30,9 @@ _SECTIONS = (
     ("coverage", "Coverage", sample.coverage),
     ("reliability", "Reliability", sample.reliability),
     ("performance", "Performance", performance.performance),
+    ("within-between", repeated_rows.TITLE, repeated_rows.within_between),
+    ("controls", controls.TITLE, controls.controls),
+    ("subgroups", "Subgroups", subgroups.subgroups),
     ("context", "Published results", performance.context),
     ("behaviours", "Behaviours", behaviours),
     ("interpretation", "Interpretation", interpretation),
@@ -58,14 +62,15 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
     A section whose tables are absent is left out. The same input gives the same bytes.
     """
     findings = Findings(tables, about)
+    worded = wording(findings)
     sections = [
         _Section(anchor, title, blocks)
         for anchor, title, build in _SECTIONS
-        if (blocks := list(build(findings)))
+        if (blocks := list(map(worded, build(findings))))
     ]
     if importances_lead(findings):
         _swap(sections, "behaviours", "interpretation")
-    title = about.get("title") or "Personality from phone data"
+    title = about.get("title") or f"{'Personality' if findings.big_five else 'Outcomes'} from phone data"
     page = partial(
         fill,
         "report.html",
@@ -80,12 +85,12 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
         html = page(sections=sections).encode()
     if len(html) > MOST_BYTES:
         html = page(sections=_lighter(sections, len(html) - MOST_BYTES)).encode()
-    output = {"report.html": html, "methods.txt": methods.as_text(findings).encode()}
+    output = {"report.html": html, "methods.txt": worded(methods.as_text(findings)).encode()}
     if any(section.anchor == "context" for section in sections):
         output["published.csv"] = performance.PUBLISHED.write_csv().encode()
     output["manuscript.docx"] = manuscript(
         title,
-        method=list(methods.method(findings)),
+        method=list(map(worded, methods.method(findings))),
         results=[(s.title, s.blocks) for s in sections if s.anchor not in _NOT_RESULTS + _APPENDIX],
         appendix=[(s.title, s.blocks) for s in sections if s.anchor in _APPENDIX],
     )
@@ -133,7 +138,7 @@ def notebook_html(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) 
         blocks += performance.performance_tables(findings)
     if "tertiles" in findings:
         blocks.append(tertiles.honest_table(findings))
-    return fill("notebook.html", blocks=blocks)
+    return fill("notebook.html", blocks=list(map(wording(findings), blocks)))
 
 
 def _facts(findings: Findings) -> list[str]:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phonetrait.core.results import Result, internal, table
+from phonetrait.core.results import Result, table, whole_files
 
 
 class Monitoring(Result):
@@ -10,5 +10,4 @@ class Monitoring(Result):
 
     monitor: pl.DataFrame = table()
     to_contact: pl.DataFrame = table()
-    files: pl.DataFrame = internal("_files")
-    """`path, content`."""
+    files: pl.DataFrame = whole_files()

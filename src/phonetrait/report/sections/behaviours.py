@@ -90,8 +90,8 @@ def behaviours(findings: Findings) -> Iterator[Block]:
     if "behaviours" in findings:
         found, tested = claims(findings), findings["behaviours"]["behaviour"].n_unique()
         yield Text(
-            f"The features form {words.counted(tested, 'behaviour')}. Each was tested "
-            "by what it predicts alone in held-out people, with adjustment for their number "
+            f"The features form {words.counted(tested, 'behaviour')} that enough people had. Each "
+            "was tested by what it predicts alone in held-out people, with adjustment for their number "
             "within each trait. "
             + (
                 "Behaviours overlap, so several can pass for one reason."

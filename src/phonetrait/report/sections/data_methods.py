@@ -6,6 +6,7 @@ from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.findings import Findings
 from phonetrait.report.references import FORMATS, INSTRUMENTS
+from phonetrait.report.sections.sample import sample_sentences
 
 SCORING_NOTES = (
     *("rows_left_out", "no_answer", "reversed_in_file", "unanswered", "doubtful_items"),
@@ -39,6 +40,8 @@ def people(findings: Findings) -> Iterator[str]:
         yield "Features and scores had been computed beforehand, and were read from a table."
     if rules := list(_inclusion_rules(findings)):
         yield f"To be included, people needed {in_full(rules)}."
+    yield from (note["note"] for note in findings.rows("notes", code="subgroup"))
+    yield from sample_sentences(findings)
 
 
 def _inclusion_rules(findings: Findings) -> Iterator[str]:

@@ -10,7 +10,7 @@ from phonetrait.report import words
 from phonetrait.report.blocks import Block, Items, Text
 from phonetrait.report.findings import Findings, distinct, grouped
 from phonetrait.report.references import cited_in, plain
-from phonetrait.report.sections import data_methods
+from phonetrait.report.sections import controls, data_methods, repeated_rows, subgroups
 from phonetrait.report.sections.behaviours import behaviour_methods
 from phonetrait.report.sections.data_methods import in_full
 from phonetrait.report.sections.performance import TESTS
@@ -22,7 +22,7 @@ def method(findings: Findings) -> Iterator[Text]:
         "Sample": (data_methods.people,),
         "Questionnaire": (data_methods.questionnaire,),
         "Logs and features": (data_methods.logs, data_methods.features, data_methods.locations),
-        "Prediction": (_prediction,),
+        "Prediction": (_prediction, repeated_rows.method, controls.method, subgroups.method),
         "Behaviours and interpretation": (behaviour_methods, _interpretation),
         "Further analyses": (_tertiles, _checks),
         "Software": (_software,),
@@ -65,17 +65,19 @@ def _prediction(findings: Findings) -> Iterator[str]:
     ran = findings.rows("protocol")[0]
     grouping = f" with folds grouped by {settings['groups']}" if settings["groups"] else ""
     traits = words.counted(findings.verdicts.height, "trait")
+    we = "Adapting the design of Stachl et al. (2020), we" if findings.big_five else "We"
     yield (
-        f"Adapting the design of Stachl et al. (2020), we fitted models of {traits} in "
+        f"{we} fitted models of {traits} in "
         f"{_cross_validation(ran['folds'], ran['repeats'])}{grouping}, against a baseline that "
         "predicts the training mean. All filtering, imputation, scaling and tuning used training "
         "rows only."
     )
     yield _filters(settings["preparation"])
-    yield from _learners(settings)
+    yield from _learners(settings, repeated="within_between" in findings)
+    yield from _yes_no(findings)
     scored = findings["performance"].filter(pl.col("model") != "baseline")
     primary = settings["primary"]
-    family = f" of the primary model, the {words.model(primary).lower()}" if primary else ""
+    family = f" of the primary model, the {words.model_inside(primary)}" if primary else ""
     tests = words.counted(int(scored["primary"].sum()), "test")
     rule = f"p ≤ {words.short(findings.alpha)} after adjustment (Holm, 1979) over {tests}{family}"
     measures = (
@@ -84,7 +86,7 @@ def _prediction(findings: Findings) -> Iterator[str]:
     )
     if findings.confidence:
         yield f"{measures}."
-        yield from _held_out_test(settings["groups"])
+        yield from _held_out_test(None if "within_between" in findings else settings["groups"])
         yield (
             f"A trait counted as predicted if {rule}. Intervals of the held-out r are at the "
             f"level where that procedure stopped ({findings.confidence}), so they exclude zero "
@@ -93,7 +95,7 @@ def _prediction(findings: Findings) -> Iterator[str]:
         return
     yield f"{measures}, with variance-corrected 95% intervals (Nadeau & Bengio, 2003)."
     for test, rows in grouped(scored, "test").items():
-        models = in_full(words.model(name).lower() for name in distinct(rows, "model"))
+        models = in_full(words.model_inside(name) for name in distinct(rows, "model"))
         kept = f" that kept each {settings['groups']} together" if settings["groups"] else ""
         shuffles = f"{words.count(ran['permutations'])} shuffles of the scores{kept}"
         detail = f"{shuffles}, with skill on the first repeat's folds as the statistic, "
@@ -128,12 +130,15 @@ def _filters(preparation: Mapping[str, Any]) -> str:
     return f"Features were dropped if {', or '.join(reasons)}."
 
 
-def _learners(settings: Mapping[str, Any]) -> Iterator[str]:
+def _learners(settings: Mapping[str, Any], *, repeated: bool) -> Iterator[str]:
     models, forest, net = set(settings["models"]), settings["forest"], settings["net"]
     if models & {"ridge", "blend"}:
+        penalty = "penalties averaged by their marginal likelihood"
+        if repeated:
+            penalty = "the penalty chosen by inner 5-fold cross-validation over people"
         yield (
             "Ridge regression was fitted to the features' ranks, with missing values at the middle "
-            "rank and penalties averaged by their marginal likelihood."
+            f"rank and {penalty}."
         )
     if models & {"forest", "blend"}:
         tried = forest["mtry"] or "the square root of the number of"
@@ -147,8 +152,11 @@ def _learners(settings: Mapping[str, Any]) -> Iterator[str]:
             f"The random forest (Breiman, 2001) grew {words.counted(forest['trees'], 'tree')} on "
             f"median-imputed features, {shape}."
         )
+    clipped = f"median-imputed z scores clipped at ±{settings['preparation']['clip']:g} SD"
+    classes = {own["name"]: f" ({own['estimator']})" for own in settings.get("own", ())}
+    for name in (name for name in settings["models"] if name not in words.MODELS):
+        yield f"Our own model, {name}{classes.get(name, '')}, was fitted to {clipped}."
     if "net" in models:
-        clipped = f"median-imputed z scores clipped at ±{settings['preparation']['clip']:g} SD"
         yield (
             f"The elastic net (Zou & Hastie, 2005) used {'ranks' if net['ranks'] else clipped}; "
             f"its mixing ({in_full(net['mixings'], 'or')}) and penalty (a path of "
@@ -158,6 +166,17 @@ def _learners(settings: Mapping[str, Any]) -> Iterator[str]:
         yield (
             "The blend averaged ridge regression, the forest and a ridge regression on the traits' "
             "principal components."
+        )
+
+
+def _yes_no(findings: Findings) -> Iterator[str]:
+    if "auc" in findings["performance"]:
+        targets = distinct(findings["performance"].drop_nulls("auc"), "target")
+        yield (
+            f"For {words.traits(targets, most=len(targets))}, coded 0 and 1, folds were stratified "
+            "and predictions were kept between 0 and 1 as probabilities, so that skill is the "
+            "Brier skill. There the held-out r was computed with the predictions' ranks, which "
+            "makes its test and interval those of the AUC."
         )
 
 
@@ -210,7 +229,7 @@ def _interpretation(findings: Findings) -> Iterator[str]:
             )
         yield (
             "A greedy forward search over classes refitted the "
-            f"{words.model(ran['model']).lower()} on "
+            f"{words.model_inside(ran['model'])} on "
             f"{words.counted(ran['repeats'], 'random half', 'random halves')} of the people"
             f"{f', keeping each {groups} together' if groups else ''}. From the mean-only model, "
             f"it added the class with the lowest {inner} until none added more than "
@@ -220,7 +239,7 @@ def _interpretation(findings: Findings) -> Iterator[str]:
 
 def _ran(findings: Findings, analysis: str) -> str:
     return "; ".join(
-        f"{words.model(row['model']).lower()}, {_cross_validation(row['folds'], row['repeats'])}"
+        f"{words.model_inside(row['model'])}, {_cross_validation(row['folds'], row['repeats'])}"
         for row in findings.rows("explain_protocol", analysis=analysis)
     )
 
@@ -280,7 +299,7 @@ def _checks(findings: Findings) -> Iterator[str]:
     for row in findings.rows("check_power")[:1]:
         power = words.whole_percent(row["power"])
         yield f"We estimated the smallest effect that this sample could detect with {power} power."
-    if "performance" in findings or "tertiles" in findings:
+    if "performance" in findings and findings.big_five:
         yield (
             "For context we used Stachl et al. (2020), Mønsted et al. (2018) and the meta-analysis "
             "of Marengo et al. (2023)."

@@ -7,9 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from phonetrait.core.dataset import PERSON
 from phonetrait.core.errors import InputError
 from phonetrait.core.settings import Settings
 from phonetrait.models.design import label_groups
+from phonetrait.models.settings import MODELS as LEARNERS
 from phonetrait.study.recipe import Agenda
 from phonetrait.study.stages.results import Sample
 from phonetrait.study.steps import BEHAVIOURS, CHECKS, DATASET, EXPLAIN, MODELS, TERTILES
@@ -17,8 +19,6 @@ from phonetrait.study.steps import BEHAVIOURS, CHECKS, DATASET, EXPLAIN, MODELS,
 DATA, DICTIONARY = "data/features_and_scores.csv", "data/dictionary.csv"
 RERUN = "../phonetrait-rerun"
 """Outside the shared folder, so that a trial before the upload adds nothing to it."""
-
-PERSON = "person"
 
 _RANDOM = secrets.SystemRandom()
 """Never the study's seed, which is published."""
@@ -53,7 +53,9 @@ def _group_columns(sample: Sample, agenda: Agenda) -> dict[str, str]:
     taken = {name.casefold() for name in (*sample.y.columns, *sample.dictionary["feature"])}
     free = (name for n in range(len(taken) + 2) if (name := f"group{n or ''}") not in taken)
     used = (_groups_of(agenda, step.name) for step in (MODELS, TERTILES))
-    return {name: name if name == PERSON else next(free) for name in dict.fromkeys(used) if name}
+    named = filter(None, dict.fromkeys(used))
+    repeated = sample.dataset.repeated
+    return {name: PERSON if repeated or name.lower() == PERSON else next(free) for name in named}
 
 
 def _groups_of(agenda: Agenda, step: str) -> str | None:
@@ -87,7 +89,12 @@ def rerun_commands(sample: Sample, agenda: Agenda) -> Iterator[str]:
 
 
 def _changed(settings: Settings) -> dict[str, Any]:
-    return settings.model_dump(exclude_defaults=True, exclude={"enabled"})
+    """Return what differs from the defaults, less the user's own models: they are not shared."""
+    values = settings.model_dump(exclude_defaults=True, exclude={"enabled", "own"})
+    if values.get("primary") not in LEARNERS:
+        values.pop("primary", None)
+    ours = tuple(name for name in values.pop("models", ()) if name in LEARNERS)
+    return values | ({"models": ours} if ours else {})
 
 
 def _command(name: str, source: str, options: Mapping[str, Any]) -> str:

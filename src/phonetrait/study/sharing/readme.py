@@ -76,7 +76,7 @@ def _data(commands: Sequence[str]) -> Iterator[str]:
         "result near the threshold of significance may cross it. The rows are in a new order, so "
         "the same seed deals them into other folds, and the models lack any rare features that the "
         "authors' had. Behaviours and checks run with their default settings. Whatever needs "
-        "covariates, items or raw logs cannot be rerun."
+        "covariates, items, raw logs or a model of the authors' own cannot be rerun."
     )
 
 

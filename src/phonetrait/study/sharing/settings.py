@@ -97,7 +97,7 @@ def _shown(place: str, value: Any, known: Collection[str], withheld: list[str]) 
         return "PATH"
     if isinstance(value, Settings | Mapping):
         return dict(_entries(place, dict(value).items(), known, withheld))
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         items = (_shown(place, item, known, withheld) for item in value)
         return [item for item in items if item is not None]
     if isinstance(value, str) and not _is_known(value, known):
@@ -110,7 +110,7 @@ def _entries(
     place: str, entries: Iterable[tuple[str, Any]], known: Collection[str], withheld: list[str]
 ) -> Iterator[tuple[str, Any]]:
     for key, value in entries:
-        if value is None or _shown(place, key, known, withheld) is None:
+        if value is None or key == "revision" or _shown(place, key, known, withheld) is None:
             continue
         inner = f"{place}.{key if key.isidentifier() else '*'}"
         if key in _WITHHELD and not isinstance(value, Path):

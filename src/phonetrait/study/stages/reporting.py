@@ -55,7 +55,7 @@ def _about(pipeline: Pipeline) -> dict[str, Any]:
         "friends_recorded": "friends" in activity and activity["friends"].count() > 0,
         "own_catalogue": any("features.app_catalogue" in recipe.files for recipe in recipes),
         "instrument": settings.get("traits", {}).get("instrument"),
-        "people": cache[DATASET].y.height,
+        "people": cache[DATASET].x["person"].n_unique(),
         "features": cache[DATASET].dictionary.height,
         "settings": settings,
     }

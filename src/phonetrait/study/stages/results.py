@@ -9,7 +9,7 @@ from phonetrait.core import coarsening
 from phonetrait.core.dataset import Dataset
 from phonetrait.core.packing import matrix_of, pack
 from phonetrait.core.rarity import RareFeatures
-from phonetrait.core.results import Result, Sharing, internal, shareable, table
+from phonetrait.core.results import Result, Sharing, internal, shareable, table, whole_files
 
 _BY_STREAM = ("stream",)
 
@@ -125,5 +125,4 @@ class Estimates(Result):
 class Report(Result):
     """The page and the files beside it."""
 
-    files: pl.DataFrame = internal("_files")
-    """`path, content`."""
+    files: pl.DataFrame = whole_files()
