@@ -218,7 +218,9 @@ def times(options):
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=("rates", "coverage", "times"), default=["times"])
+    parser.add_argument(
+        "--parts", nargs="+", choices=("rates", "coverage", "times"), default=["times"]
+    )
     parser.add_argument("--targets", type=int, default=1000, help="null targets a cell")
     parser.add_argument("--only", default="", help="a pattern for the rates' rows")
     parser.add_argument("--large", action="store_true", help="add ten times the people's days")

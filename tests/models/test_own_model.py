@@ -91,7 +91,8 @@ def test_the_study_file_names_one_by_import_path_or_in_a_file(tmp_path, monkeypa
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "her_models.py").write_text(MODULE)
     (tmp_path / "study.toml").write_text(
-        '[logs]\npath = "."\n[models]\nmodels = ["ridge", "sklearn.svm.SVR", "her_models:MINE", "a", "b"]\n'
+        '[logs]\npath = "."\n[models]\n'
+        'models = ["ridge", "sklearn.svm.SVR", "her_models:MINE", "a", "b"]\n'
         '[models.own.a]\nestimator = "sklearn.svm.SVR"\nparameters = { C = 3 }\n'
         '[models.own.b]\nestimator = "MINE"\nfile = "her_models.py"\n'
     )

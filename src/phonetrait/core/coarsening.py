@@ -45,7 +45,7 @@ def common_categories(app_time: pl.DataFrame) -> pl.DataFrame:
 
 
 def rounded_subgroups(subgroups: pl.DataFrame) -> pl.DataFrame:
-    """Blur the sizes of subgroups, and the figures that imply them, if a few people are left over."""
+    """Blur the sizes of subgroups, and the figures that imply them, if a few people are left."""
     blurred, figures = pl.when("few_withheld"), pl.col(pl.Float64).exclude("p_difference", "p_holm")
     return subgroups.with_columns(
         blurred.then(pl.col("n") // CROWD * CROWD).otherwise("n"),

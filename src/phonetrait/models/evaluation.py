@@ -39,12 +39,14 @@ def evaluate(
     people = pl.Series(dataset.people, dtype=pl.String).gather(predictions["person"])
     if dataset.row_numbers is not None:
         predictions = predictions.with_columns(line=dataset.row_numbers[predictions["person"]])
+    labels = [{"target": name, "no": no, "yes": yes} for name, (no, yes) in dataset.labels.items()]
     return Evaluation(
         performance=performance,
         folds=folds.fill_nan(None),
         predictions=predictions.with_columns(person=people),
         within_between=within_between(design, held_out) if design.repeated else pl.DataFrame(),
         comparisons=comparisons,
+        target_labels=pl.DataFrame(labels),
         protocol=_protocol(design),
         notes=(*_notes(design, performance), *_label_notes(dataset)),
     )
@@ -132,7 +134,7 @@ def _protocol(design: Design) -> pl.DataFrame:
 def _label_notes(dataset: Dataset) -> Iterator[Note]:
     template = (
         "{target} has two values. The models give the probability that it is “{yes}” and not "
-        "“{no}”, and “higher” means more often “{yes}”."
+        "“{no}”."
     )
     for target, (no, yes) in dataset.labels.items():
         yield shareable_note("yes_no", template, target=target, no=no, yes=yes)

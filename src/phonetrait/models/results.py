@@ -15,4 +15,7 @@ class Evaluation(Result):
     predictions: pl.DataFrame = table()
     within_between: pl.DataFrame = shareable(people="n")
     comparisons: pl.DataFrame = shareable()
+    target_labels: pl.DataFrame = shareable()
+    """What 0 and 1 stand for. Only here is it known that enough people have each."""
+
     protocol: pl.DataFrame = shareable()

@@ -83,7 +83,7 @@ def _named(covariate: str) -> str:
 def members(row: Row) -> str:
     """List what the check's own set of covariates holds."""
     names = (row.get("members") or "").split("+")
-    return listing(map(_named, names), most=50) if any(names) else "all covariates"
+    return listing(map(_named, names), most=50) if any(names) else "all that are known"
 
 
 def _covariate(row: Row, detected: bool) -> str:
@@ -91,7 +91,7 @@ def _covariate(row: Row, detected: bool) -> str:
     rival = "that set" if name == ALL_COVARIATES else _named(name)
     subject = f"{words.sentence_case(rival)} alone"
     if name == ALL_COVARIATES:
-        subject = f"The set of {members(row)}"
+        subject = f"The set of covariates ({members(row)})"
     added = f"{row['skill_added'] * 100:.1f} percentage points ({words.p_clause(row['p_added'])})"
     adds = f"Behaviour adds {added if row['behaviour_adds'] else 'nothing detectable'} to it."
     if not row["predicts"]:

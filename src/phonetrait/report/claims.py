@@ -21,9 +21,12 @@ def claims(findings: Findings) -> Mapping[str, Sequence[Row]]:
     return {target: leading[target] for target in order}
 
 
-def in_sentence(target: str) -> str:
-    """Name a trait inside a sentence; the user's own names keep their capitals."""
-    return words.trait(target).lower() if target in words.DOMAINS else words.trait(target)
+def higher_in(findings: Findings, target: str, name: str = "") -> str:
+    """Give the words that follow "People". The user's own names keep their capitals."""
+    trait = words.trait(target).lower() if target in words.DOMAINS else words.trait(target)
+    for labels in findings.rows("target_labels", target=target):
+        return f"whose {trait} is {'more often ' * ('within_between' in findings)}“{labels['yes']}”"
+    return f"higher in {name or trait}"
 
 
 def habit(findings: Findings, row: Row) -> str:
@@ -38,11 +41,12 @@ def habit(findings: Findings, row: Row) -> str:
 
 def sentence(findings: Findings, row: Row, *, first: bool) -> str:
     """Word one claim, without its full stop. All but the `first` follow one on the same trait."""
-    trait, said = in_sentence(row["target"]), habit(findings, row)
+    target, said = row["target"], habit(findings, row)
     if subject := _subject(findings, row):
         also = "" if first else " also"
-        return f"{words.trait(row['target'])}{also} goes with {subject}: people higher in it {said}"
-    return f"People higher in {trait} {said}" if first else f"They also {said}"
+        people = f"people {higher_in(findings, target, 'it')}"
+        return f"{words.trait(target)}{also} goes with {subject}: {people} {said}"
+    return f"People {higher_in(findings, target)} {said}" if first else f"They also {said}"
 
 
 def _subject(findings: Findings, row: Row) -> str | None:

@@ -38,7 +38,9 @@ def wording(findings: Findings) -> Callable[[Worded], Worded]:
 
 
 def _users_names(findings: Findings) -> set[str]:
-    columns = (c for table in findings.tables for c in table.select(cs.string().exclude(_OUR_WORDS)))
+    columns = (
+        c for table in findings.tables for c in table.select(cs.string().exclude(_OUR_WORDS))
+    )
     texts = pl.concat([pl.Series([], dtype=pl.String), *columns])
     return set(texts.filter(texts.str.contains(r"\b[Tt]raits?\b")))
 

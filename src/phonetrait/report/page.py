@@ -14,7 +14,16 @@ from phonetrait.report.blocks import Block, Figure, Text
 from phonetrait.report.findings import Findings
 from phonetrait.report.manuscript import manuscript
 from phonetrait.report.outcomes import wording
-from phonetrait.report.sections import appendix, controls, methods, performance, repeated_rows, sample, subgroups, tertiles
+from phonetrait.report.sections import (
+    appendix,
+    controls,
+    methods,
+    performance,
+    repeated_rows,
+    sample,
+    subgroups,
+    tertiles,
+)
 from phonetrait.report.sections.answer import answer
 from phonetrait.report.sections.behaviours import behaviours
 from phonetrait.report.sections.checks import checks
@@ -70,7 +79,10 @@ def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict
     ]
     if importances_lead(findings):
         _swap(sections, "behaviours", "interpretation")
-    title = about.get("title") or f"{'Personality' if findings.big_five else 'Outcomes'} from phone data"
+    title = (
+        about.get("title")
+        or f"{'Personality' if findings.big_five else 'Outcomes'} from phone data"
+    )
     page = partial(
         fill,
         "report.html",

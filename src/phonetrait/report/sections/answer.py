@@ -117,6 +117,7 @@ def _warnings(findings: Findings) -> Iterator[tuple[str, str]]:
     underpowered = (row["target"] for row in flags if row["check"] == "detectable_effect")
     if weak := [target for target in underpowered if target not in findings.predicted]:
         effect = "the strongest published effect" if findings.big_five else "a large effect"
+        effect += " between people" * ("within_between" in findings)
         yield (
             "Too few people to rule much out.",
             f"Even {effect} could well have been missed for "
@@ -278,7 +279,8 @@ def _what_could_be_missed(findings: Findings, missed: Collection[str]) -> str:
     if not limits or "performance" not in findings:
         return sentence
     needed = " to ".join(dict.fromkeys(map(words.decimal, (min(limits), max(limits)))))
+    effect = "an effect between people" if "within_between" in findings else "an effect"
     return (
-        f"In this sample, an effect must reach about r = {needed} to be detected "
+        f"In this sample, {effect} must reach about r = {needed} to be detected "
         f"{words.whole_percent(rows[0]['power'])} of the time. {sentence}"
     )

@@ -21,7 +21,7 @@ from phonetrait.report.blocks import (
     span,
     table,
 )
-from phonetrait.report.claims import SAID, claims, habit, in_sentence, sentence
+from phonetrait.report.claims import SAID, claims, habit, higher_in, sentence
 from phonetrait.report.figures import behaviours as figures
 from phonetrait.report.findings import Findings, distinct, grouped, title_of_part
 from phonetrait.report.sections.interpretation import importances_lead, most_important
@@ -65,7 +65,7 @@ def what_goes_with(findings: Findings) -> Iterator[Block]:
         yield Text(f"“Behaviours” has findings for {words.counted(more, 'more trait')}.")
     if shown:
         bars = {
-            f"People higher in {in_sentence(target)} …": [
+            f"People {higher_in(findings, target)} …": [
                 (habit(findings, r), r["r"]) for r in rows
             ]
             for target, rows in shown.items()
@@ -91,8 +91,9 @@ def behaviours(findings: Findings) -> Iterator[Block]:
         found, tested = claims(findings), findings["behaviours"]["behaviour"].n_unique()
         yield Text(
             f"The features form {words.counted(tested, 'behaviour')} that enough people had. Each "
-            "was tested by what it predicts alone in held-out people, with adjustment for their number "
-            "within each trait. "
+            "was tested by what it predicts alone in held-out people, with adjustment for their "
+            "number within each trait. "
+            + "Each person counts by the means of their rows. " * ("within_between" in findings)
             + (
                 "Behaviours overlap, so several can pass for one reason."
                 if found

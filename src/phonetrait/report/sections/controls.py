@@ -25,17 +25,20 @@ TITLE = "Beyond the controls"
 
 def conclusion(findings: Findings) -> str:
     """Say in a sentence where behaviour adds to the controls."""
-    rows, named = findings["increments"].filter(pl.col("significant").is_not_null()), _named(findings)
+    rows, named = (
+        findings["increments"].filter(pl.col("significant").is_not_null()),
+        _named(findings),
+    )
     found = rows.filter("significant").unique("target", keep="first", maintain_order=True)
     if found.is_empty():
         return f"Behaviour added nothing detectable over {named}."
     gains = [
-        f"{words.points(row['gain'])} for {words.trait(row['target'])}"
-        for row in found.iter_rows(named=True)
+        f"{words.points(gain)}{' percentage points of skill' * (not place)} for {words.trait(name)}"
+        for place, (name, gain) in enumerate(found["target", "gain"].rows())
     ]
     missed = [target for target in distinct(rows, "target") if target not in found["target"]]
     rest = f" It added nothing detectable for {words.traits(missed, last='or')}." if missed else ""
-    return f"Over {named}, behaviour added these percentage points of skill: {listing(gains)}.{rest}"
+    return f"Over {named}, behaviour added {listing(gains)}.{rest}"
 
 
 def controls(findings: Findings) -> Iterator[Block]:

@@ -35,7 +35,9 @@ def conclusion(findings: Findings) -> str:
         found = distinct(rows.filter("significant"), "target")
         if missed := [target for target in distinct(rows, "target") if target not in found]:
             not_found = words.traits(missed, last="or")
-            rest = f"{words.traits(found)}, but not detectably in {not_found}" if found else not_found
+            rest = (
+                f"{words.traits(found)}, but not detectably in {not_found}" if found else not_found
+            )
             said.append(sentence.format("followed" if found else "did not detectably follow", rest))
         elif found:
             said.append(sentence.format("followed", words.traits(found)))

@@ -34,6 +34,7 @@ TABLES = {
     "fold_quantiles": "Rounded quantiles of r and R² over the test folds. They stand in for the "
     "report's folds.csv, from which people's scores could be worked out.",
     "comparisons": "Differences between pairs of models on the same folds.",
+    "target_labels": "What 0 and 1 stand for in each yes/no target.",
     "protocol": "The folds, repeats and numbers of features of the cross-validation.",
     "increments": "What behaviour adds to the skill of the control variables, with its interval.",
     "controls": "Whether each control variable was entered as a number or a category.",
