@@ -42,6 +42,20 @@ def test_each_command_has_help_and_a_function(command, name):
     assert getattr(phonetrait, "find_features" if name == "features" else name).__doc__
 
 
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("evaluate", ["--folds INTEGER ", "--alpha NUMBER ", "--dictionary PATH ", "--id TEXT "]),
+        ("extract", ["--start DATE ", "--modules PATH... ", "--include TEXT... "]),
+        ("tertiles", ["--sizes INTEGER... ", "--gamma NUMBER... "]),
+    ],
+)
+def test_help_says_what_kind_of_value_a_flag_takes(command, name, flags):
+    said = command(f"{name} --help")[1]
+    assert [flag for flag in flags if flag not in said] == []
+    assert " STR" not in said
+
+
 def test_every_public_name_can_be_imported():
     assert all(callable(getattr(phonetrait, name)) for name in phonetrait.__all__)
 

@@ -1,10 +1,12 @@
 """Command-line flags made from settings classes, so that an option is defined only there."""
 
+import datetime as dt
 import functools
 import inspect
 import os
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, get_origin
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin
 
 from cyclopts import Group, Parameter
 from pydantic.fields import FieldInfo
@@ -12,6 +14,14 @@ from pydantic.fields import FieldInfo
 from phonetrait.core.settings import InputPath, Settings
 
 Command = Callable[..., None]
+
+_PLACEHOLDERS: dict[object, str] = {
+    int: "INTEGER",
+    float: "NUMBER",
+    Path: "PATH",
+    dt.date: "DATE",
+    dt.datetime: "DATE",
+}
 
 
 def flags(title: str, kind: type[Settings], *names: str) -> Callable[[Command], Command]:
@@ -59,13 +69,24 @@ def _parameters(fields: dict[str, FieldInfo], group: Group) -> Iterator[inspect.
         repeatable = get_origin(field.annotation) in (tuple, dict)
         text: Any = bool if field.annotation is bool else list[str] if repeatable else str
         negative = f"--no-{name.replace('_', '-')}" if field.default is True else ()
-        flag = Parameter(help=_help(field), group=group, negative=negative)
+        metavar = _placeholder(field.annotation)
+        flag = Parameter(help=_help(field), group=group, negative=negative, metavar=metavar)
         yield inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=inspect.Parameter.empty if field.is_required() else None,
             annotation=Annotated[text | None, flag],
         )
+
+
+def _placeholder(annotation: Any) -> str:
+    """Name the kind of value that a flag takes, with dots if it takes several."""
+    if get_origin(annotation) is Annotated:
+        return _placeholder(get_args(annotation)[0])
+    parts = [part for part in get_args(annotation) if part not in (type(None), ...)]
+    kinds = set(map(_placeholder, parts))
+    kind = kinds.pop() if len(kinds) == 1 else _PLACEHOLDERS.get(annotation, "TEXT")
+    return f"{kind}..." if get_origin(annotation) in (tuple, dict) else kind
 
 
 def _help(field: FieldInfo) -> str:
