@@ -1,9 +1,17 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import skew, spearmanr
 
 from phonetrait.core.errors import InputError
-from phonetrait.synthetic.table import Effect, simulate_table
+from phonetrait.synthetic.table import (
+    Effect,
+    behaviours_like,
+    families_of,
+    simulate_signals,
+    simulate_table,
+)
 
 
 @pytest.mark.parametrize("shape", ["linear", "u", "step", "interaction"])
@@ -38,3 +46,19 @@ def test_features_have_gaps_and_heavy_tails():
 def test_an_effect_needs_features_of_its_class():
     with pytest.raises(InputError, match="phone"):
         simulate_table(10, 5, {"E": Effect(0.3, classes=("phone",))})
+
+
+@given(st.integers(100, 3000), st.floats(0, 1))
+def test_families_amount_to_the_behaviours_asked_for(features, share):
+    behaviours = max(1, round(share * features / 5))
+    sizes = np.bincount(families_of(features, behaviours))
+    assert sizes.sum() == features
+    assert sizes.min() >= 1
+    assert features**2 / (sizes @ sizes) == pytest.approx(behaviours, rel=0.05)
+
+
+def test_uneven_families_give_signals_of_unit_variance_and_the_stated_overlap():
+    dataset, signal = simulate_signals(4000, families_of(100, 8), 3, missing=0, seed=0)
+    assert signal.std(axis=0) == pytest.approx(1, abs=0.04)
+    dimensions = 100**2 / np.square(spearmanr(dataset.x).statistic).sum()
+    assert behaviours_like(100, dimensions) == 8

@@ -69,14 +69,8 @@ def simulate_table(
     third is flagged `day_night`. A family is missing as a whole, at random, for a share
     `missing` of people on average, as when a stream was never logged.
     """
-    rng = rng_for(seed, "table")
     family = np.arange(features) // FAMILY
-    behaviours = rng.standard_normal((people, family[-1] + 1))
-    noise = rng.standard_normal((people, features))
-    x = _skewed(LOADING * behaviours[:, family] + np.sqrt(1 - LOADING**2) * noise)
-    gaps = rng.random(behaviours.shape) < missing * rng.uniform(0.5, 1.5, behaviours.shape[1])
-    x[gaps[:, family]] = np.nan
-
+    x, behaviours = _features(people, family, missing, rng_for(seed, "table"))
     dictionary = _dictionary(family)
     signal, y, active = [], [], {}
     for target, effect in effects.items():
@@ -87,9 +81,72 @@ def simulate_table(
         carries = np.isin(family, chosen) & (effect.r != 0)
         active[target] = tuple(dictionary["feature"].filter(carries))
 
-    ids = tuple(f"p{number:05d}" for number in range(1, people + 1))
-    dataset = Dataset(ids, x, dictionary, np.column_stack(y), tuple(effects))
+    dataset = Dataset(_ids(people), x, dictionary, np.column_stack(y), tuple(effects))
     return SimulatedTable(dataset, np.column_stack(signal), active)
+
+
+def simulate_signals(
+    people: int, family: Indices, count: int, *, missing: float, seed: int
+) -> tuple[Dataset, Floats]:
+    """Simulate features in any families, and `count` linear signals whose population SD is 1.
+
+    Each signal weights all behaviours at random, and more so those that more features measure.
+    The dataset's one target is noise.
+    """
+    rng = rng_for(seed, "signals")
+    x, behaviours = _features(people, family, missing, rng)
+    sizes = np.bincount(family)
+    weights = np.sqrt(sizes)[:, None] * rng.standard_normal((len(sizes), count))
+    noise = rng.standard_normal((people, 1))
+    dataset = Dataset(_ids(people), x, _dictionary(family), noise, ("noise",))
+    return dataset, behaviours @ (weights / np.linalg.norm(weights, axis=0))
+
+
+def families_of(features: int, behaviours: int) -> Indices:
+    """Number each feature's family, so that there are this many behaviours in effect (Kish).
+
+    Real features overlap unevenly. So for fewer behaviours than families of the usual size give,
+    the families keep their number, and their sizes follow a power law.
+    """
+    from scipy.optimize import brentq
+
+    columns, usual = np.arange(features), -(-features // FAMILY)
+    if behaviours >= usual:
+        return columns * behaviours // features
+
+    def shares(exponent: float) -> Floats:
+        sizes = np.arange(1.0, usual + 1) ** -exponent
+        return np.asarray(sizes / sizes.sum())
+
+    exponent = brentq(lambda tried: 1 / np.square(shares(tried)).sum() - behaviours - 1e-6, 0, 40)
+    family = np.searchsorted(shares(exponent).cumsum(), (columns + 0.5) / features)
+    return np.unique(family, return_inverse=True)[1]
+
+
+def behaviours_like(features: int, dimensions: float) -> int:
+    """Return the effective number of behaviours that gives features' ranks this many dimensions.
+
+    Those are the squared sum of the principal components' variances over the sum of their squares.
+    """
+    spearman = 6 / np.pi * np.arcsin(LOADING**2 / 2)
+    size = 1 + max(features / dimensions - 1, 0) / spearman**2
+    return max(1, round(features / float(size)))
+
+
+def _ids(people: int) -> tuple[str, ...]:
+    return tuple(f"p{number:05d}" for number in range(1, people + 1))
+
+
+def _features(
+    people: int, family: Indices, missing: float, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Return the features, and the behaviours that they measure."""
+    behaviours = rng.standard_normal((people, family[-1] + 1))
+    noise = rng.standard_normal((people, len(family)))
+    x = _skewed(LOADING * behaviours[:, family] + np.sqrt(1 - LOADING**2) * noise)
+    gaps = rng.random(behaviours.shape) < missing * rng.uniform(0.5, 1.5, behaviours.shape[1])
+    x[gaps[:, family]] = np.nan
+    return x, behaviours
 
 
 def _skewed(scores: Floats) -> Floats:

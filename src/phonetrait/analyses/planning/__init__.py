@@ -1,0 +1,1 @@
+"""Power and accuracy at each sample size, before a study is run."""
