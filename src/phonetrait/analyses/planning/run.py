@@ -24,7 +24,7 @@ DRAWS = 1500
 """Simulated traits for each size."""
 
 REPEATS = 2
-"""More repeats of the cross-validation move power by about a point, and cost as much as tables."""
+"""More repeats of the cross-validation move power by under a point; more tables are worth more."""
 
 MOST_SECONDS = 1200
 _NOT_SIMULATED = ("counted", "test", "groups", "preparation")
