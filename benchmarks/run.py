@@ -31,6 +31,9 @@ if __name__ == "__main__":
         ("forest", with_r),
         ("net", with_r),
         ("tertiles", []),
+        ("reviewers", ["--large"] if options.large else []),
+        ("stability", []),
+        ("planning", ["--parts", "time"]),
     ]
     for name, more in benchmarks:
         print(f"## {name}\n", flush=True)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from phonetrait.study.commands.init import init
     from phonetrait.study.commands.logs import extract, find_features, read_logs
     from phonetrait.study.commands.monitor import monitor
+    from phonetrait.study.commands.plan import plan
     from phonetrait.study.commands.predict import predict
     from phonetrait.study.commands.share import share
     from phonetrait.study.commands.simulate import demo, simulate
@@ -30,8 +31,8 @@ __version__ = "0.1.0"
 __all__ = [
     "BlendRegressor", "ForestRegressor", "InputError", "NetRegressor", "PhonetraitError",
     "Results", "RidgeRegressor", "Study", "check", "demo", "evaluate", "explain", "extract",
-    "find_features", "forget", "init", "measure", "monitor", "predict", "read_logs", "run",
-    "score", "share", "simulate", "status", "tertiles",
+    "find_features", "forget", "init", "measure", "monitor", "plan", "predict", "read_logs",
+    "run", "score", "share", "simulate", "status", "tertiles",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `phonetrait --help` loads no numerical library.
@@ -44,6 +45,7 @@ _NAMES_BY_MODULE = {
     "study.commands.init": ("init",),
     "study.commands.logs": ("extract", "find_features", "read_logs"),
     "study.commands.monitor": ("monitor",),
+    "study.commands.plan": ("plan",),
     "study.commands.predict": ("predict",),
     "study.commands.share": ("share",),
     "study.commands.simulate": ("demo", "simulate"),

@@ -9,6 +9,7 @@ import phonetrait as api
 from phonetrait.analyses.controls.settings import ControlSettings
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.analyses.monitoring.settings import MonitorSettings
+from phonetrait.analyses.planning.settings import PlanSettings
 from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.analyses.screening.settings import ScreeningSettings
 from phonetrait.analyses.subgroups.settings import SubgroupSettings
@@ -59,6 +60,19 @@ def _all_but(kind: Any, *left_out: str) -> list[str]:
 @_running
 def demo(*, out: Out = Path(DEMO_FOLDER), **options: Any) -> None:
     display.findings(api.demo(out, **options))
+
+
+@_running
+@flags("Models", ModelSettings, "alpha", "folds")
+@flags("Assumptions", PlanSettings)
+def plan(
+    study: Annotated[Path | None, Parameter(help="A study file with a [plan] table.")] = None,
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="A folder for the plan alone; it may be used again.")],
+    **options: Any,
+) -> None:
+    display.planned(api.plan(study, out, **options))
 
 
 @_reading_logs

@@ -163,6 +163,13 @@ def monitored(results: "Results") -> None:
         say(f"Page (personal data): {results.folder / 'monitor.html'}")
 
 
+def planned(results: "Results") -> None:
+    """Print the power at each size, and the paragraph for a preregistration."""
+    table(results.plan.select("people", "r_expected", "^power.*$"), "Simulated studies")
+    say(f"\n{results.notes['note'].item()}")
+    say(f"\nWrote plan.csv, preregistration.txt and figures/plan.pdf to {results.folder}")
+
+
 def starter(written: "Starter") -> None:
     """Print what `init` chose and what it left open."""
     say(f"Wrote {written.file}")

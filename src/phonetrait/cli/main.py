@@ -14,6 +14,7 @@ FAILED, NEEDS_FIXING, INTERRUPTED = 1, 2, 130
 
 _COMMANDS = {
     "demo": "Simulate a small study and run all of it.",
+    "plan": "Simulate the power and accuracy to expect at each sample size.",
     "init": "Write a commented study.toml for an export.",
     "check": "Show coverage, rejected rows, ID matching and the planned work. Fits nothing.",
     "monitor": "Say whose phone has gone silent, while the study is live.",

@@ -44,7 +44,8 @@ class Pipeline:
         """Stop if the folder holds another kind of results, which this command would replace."""
         held = self.agenda.heading.kind or kind
         # Features alone can become part of a study or an evaluation, but `predict` drops them.
-        lost = [step for step in self.cache if step is not FEATURES or kind == "prediction"]
+        apart = kind in ("prediction", "plan")
+        lost = [step for step in self.cache if step is not FEATURES or apart]
         if held != kind and lost:
             raise InputError(
                 f"{self.folder.path} holds the results of {MADE_BY[held]}, which this command "

@@ -21,12 +21,13 @@ FORGOTTEN = "the list of forgotten people"
 MEASURES = "a measure passed from Python"
 TABLE = "table"
 
-Kind: TypeAlias = Literal["study", "tables", "prediction", "monitoring"]
+Kind: TypeAlias = Literal["study", "tables", "prediction", "monitoring", "plan"]
 MADE_BY: Mapping[Kind, str] = {
     "study": "a study",
     "tables": "`extract`, `evaluate` or `tertiles`",
     "prediction": "`predict`",
     "monitoring": "`monitor`",
+    "plan": "`plan`",
 }
 
 

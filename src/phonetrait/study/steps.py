@@ -19,6 +19,8 @@ from phonetrait.analyses.explain.results import Explanation
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.analyses.monitoring.results import Monitoring
 from phonetrait.analyses.monitoring.settings import MonitorSettings
+from phonetrait.analyses.planning.results import Plan
+from phonetrait.analyses.planning.settings import PlanSettings
 from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.analyses.projections.results import Projections
 from phonetrait.analyses.projections.settings import ProjectionSettings
@@ -223,6 +225,13 @@ MONITOR = Step(
     settings={"logs": LogSettings, "monitor": MonitorSettings},
     reads_inputs=True,
 )
+PLAN = Step(
+    "plan",
+    "study.stages.planning:plan",
+    Plan,
+    settings={"plan": PlanSettings, "models": ModelSettings},
+    also=("seed",),
+)
 REPORT = Step(
     "report",
     "study.stages.reporting:write_report",
@@ -233,6 +242,6 @@ REPORT = Step(
 OF_A_STUDY: tuple[Step[Any], ...] = (FEATURES, DATASET, *ANALYSES)
 """The steps that a study file describes."""
 
-STEPS: tuple[Step[Any], ...] = (*OF_A_STUDY, DESCRIPTIVES, ESTIMATES, MONITOR, REPORT)
+STEPS: tuple[Step[Any], ...] = (*OF_A_STUDY, DESCRIPTIVES, ESTIMATES, MONITOR, PLAN, REPORT)
 BY_NAME = {step.name: step for step in STEPS}
 VARIANTS = {step.variant: step for step in (DATASET_OF_TABLE,)}

@@ -57,7 +57,7 @@ def summarise_pilot(
 ) -> Pilot:
     """Describe the pilot's features and, unless an r is given, its effect."""
     people = len(dataset.people)
-    if len(set(dataset.people)) < people:
+    if dataset.repeated:
         raise InputError("The pilot has several rows a person, but `plan` simulates one a person.")
     x = dataset.x[:: -(-people // ENOUGH_PEOPLE)]
     train = training_set(SortedFeatures(x), np.arange(len(x)), models.preparation, seed=0)

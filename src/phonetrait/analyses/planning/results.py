@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phonetrait.core.results import Result, internal, shareable
+from phonetrait.core.results import Result, shareable, whole_files
 
 
 class Plan(Result):
@@ -10,5 +10,4 @@ class Plan(Result):
 
     plan: pl.DataFrame = shareable()
     plan_assumptions: pl.DataFrame = shareable()
-    files: pl.DataFrame = internal("_files")
-    """`path, content`."""
+    files: pl.DataFrame = whole_files()

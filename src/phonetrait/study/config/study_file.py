@@ -16,7 +16,7 @@ from phonetrait.features.settings import FeatureSettings
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.study.config.arguments import STUDY_FILE
 from phonetrait.study.config.compute import DEFAULT_SEED, SlurmSettings
-from phonetrait.study.steps import MONITOR, OF_A_STUDY
+from phonetrait.study.steps import MONITOR, OF_A_STUDY, PLAN
 from phonetrait.traits.settings import TraitSettings
 
 MOST_BYTES = 1_000_000
@@ -82,6 +82,7 @@ class StudySettings(Settings):
 TABLES: Mapping[str, type[Settings]] = {
     **{table: kind for step in OF_A_STUDY for table, kind in step.settings.items()},
     **MONITOR.settings,
+    **PLAN.settings,
     "slurm": SlurmSettings,
 }
 """Each table of a study file, in the order of the steps."""

@@ -80,6 +80,8 @@ TABLES = {
     "feature_summary": "Descriptive statistics of the features.",
     "densities": "Points of the density curves, drawn over means of five people.",
     "correlations": "Pearson's correlations among the targets, and among some features.",
+    "plan": "The power and accuracy to expect at each sample size.",
+    "plan_assumptions": "What that plan assumes.",
     "validation": "Accuracy of the study's models in new people.",
     "notes": "What was skipped, assumed or changed along the way.",
 }

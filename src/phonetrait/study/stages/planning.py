@@ -14,7 +14,7 @@ from phonetrait.core.work import Runner
 from phonetrait.models.settings import ModelSettings
 from phonetrait.report.figures.planning import power_curves
 from phonetrait.report.preregistration import paragraph
-from phonetrait.report.references import cited_in
+from phonetrait.report.references import cited_in, plain
 
 
 def plan(
@@ -25,7 +25,7 @@ def plan(
     text = paragraph(made.plan, made.plan_assumptions, version("phonetrait"))
     figure = power_curves(made.plan, made.plan_assumptions)
     files = {
-        "preregistration.txt": ("\n\n".join([text, *cited_in(text)]) + "\n").encode(),
+        "preregistration.txt": ("\n\n".join([text, *map(plain, cited_in(text))]) + "\n").encode(),
         "figures/plan.svg": figure.svg,
         "figures/plan.pdf": figure.pdf,
     }
