@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Indices
+from phonetrait.core.ranges import ranges
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import TIME_BITS, Days, day_codes, integers, time_codes
@@ -58,13 +59,6 @@ class Periods:
         since = np.maximum(spans.start[span], self.code(self.start)[period])
         until = np.minimum(spans.end[span], self.code(self.end)[period])
         return np.bincount(period, until - since, len(self)).astype(np.intp)
-
-
-def ranges(first: Indices, last: Indices) -> tuple[Indices, Indices]:
-    """Lay the ranges `first[i]:last[i]` end to end; return each member's `i`, and the members."""
-    sizes = np.maximum(last - first, 0)
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    return owner, np.arange(len(owner)) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
 
 
 def in_time_order(rows: pl.DataFrame) -> tuple[pl.DataFrame, Indices]:

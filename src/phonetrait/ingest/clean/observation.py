@@ -4,18 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Stream, Streams
 from phonetrait.ingest.clean import silences
 from phonetrait.ingest.clean.audit import Ledger
-from phonetrait.ingest.clean.quarters import (
-    QUARTERS,
-    Calendar,
-    Flags,
-    Visits,
-    days_with,
-    ranges,
-    runs,
-)
+from phonetrait.ingest.clean.quarters import QUARTERS, Calendar, Flags, Visits, days_with, runs
 from phonetrait.ingest.clean.zones import Clocks, Integers
 
 SILENCE = "logging_stopped"
@@ -97,7 +90,7 @@ class Observation:
             # A spell that begins in observed time keeps its end, also past the log's last midnight.
             begin, stop = runs(lasting)
             held = observed.ravel()[begin - 1]
-            observed.ravel()[ranges(begin[held], (stop - begin)[held])] = True
+            observed.ravel()[ranges(begin[held], stop[held])[1]] = True
         return np.asarray(observed)
 
     def _of_own_device(self, active: Flags) -> Flags:
@@ -140,7 +133,7 @@ class Observation:
         days, listed = possible.copy(), np.flatnonzero(possible)
         begin, stop = runs(~busy[listed])
         long = stop - begin >= silences.SHORTEST_STOP
-        for person, rows in self._each(listed[ranges(begin[long], (stop - begin)[long])], possible):
+        for person, rows in self._each(listed[ranges(begin[long], stop[long])[1]], possible):
             for first, end in silences.stops(active[rows]):
                 days[rows[first:end]] = False
                 dates = self._calendar.day[rows[[first, end - 1]]].astype("datetime64[D]")

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Stream
 from phonetrait.ingest.clean.zones import TIME_BITS, Integers, keys
 from phonetrait.ingest.translate.times import DAY, MINUTE
@@ -53,11 +54,6 @@ class Visits:
         return self.quarter // QUARTERS
 
 
-def ranges(first: Integers, sizes: Integers) -> Integers:
-    """List `size` successive numbers from each `first`, end to end."""
-    return np.asarray(np.repeat(first - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
-
-
 def runs(flags: Flags) -> tuple[Integers, Integers]:
     """Return where each run of true values begins and stops, reading row by row."""
     padded = np.zeros(flags.size + 2, np.bool_)
@@ -82,8 +78,7 @@ class Calendar:
         self.first, self.last = first, last
         sizes = np.maximum(last - first + 1, 0) + 2
         self.starts = np.append(0, np.cumsum(sizes))
-        self.person = np.repeat(np.arange(len(first)), sizes)
-        self.day = ranges(first, sizes)
+        self.person, self.day = ranges(first, first + sizes)
 
     def rows_of(self, person: int) -> slice:
         """Return one person's rows."""
@@ -107,7 +102,10 @@ class Calendar:
         begun, lasting = np.zeros((2, len(self.day), QUARTERS), np.bool_)
         begun.ravel()[cell[cell >= 0]] = True
         long = (visits.last > visits.quarter) & (cell >= 0)
-        lasting.ravel()[ranges(cell[long] + 1, (visits.last - visits.quarter)[long])] = True
+        following = cell[long] + 1
+        lasting.ravel()[ranges(following, following + (visits.last - visits.quarter)[long])[1]] = (
+            True
+        )
         return begun, lasting
 
     def spans(self, observed: Flags) -> tuple[Integers, Integers, Integers]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.observation import Observation, stands_alone
-from phonetrait.ingest.clean.quarters import QUARTER, Calendar, Flags, Visits, ranges
+from phonetrait.ingest.clean.quarters import QUARTER, Calendar, Flags, Visits
 from phonetrait.ingest.clean.zones import TIME_BITS, Clocks, Integers, keys
 from phonetrait.ingest.people.roster import Person
 from phonetrait.ingest.translate.times import DAY, HOUR
@@ -190,9 +191,9 @@ def _pieces(
     clocks: Clocks, stream: str, person: Integers, start: Integers, end: Integers
 ) -> pl.DataFrame:
     """Return the instants at which the wall clock is in these spans, cut where it changes."""
-    first = clocks.person.searchsorted(person)
-    sizes = clocks.person.searchsorted(person, "right") - first
-    step, span = ranges(first, sizes), np.repeat(np.arange(len(person)), sizes)
+    span, step = ranges(
+        clocks.person.searchsorted(person), clocks.person.searchsorted(person, "right")
+    )
     following = np.append(clocks.time[1:], 0)  # The next person's first step is at time 0.
     until, offset = np.where(following > 0, following, 2 * _NEVER)[step], clocks.offset[step]
     pieces = {
@@ -216,8 +217,7 @@ def _spans(pieces: pl.DataFrame) -> pl.DataFrame:
 def _coverage(pieces: pl.DataFrame, visits: Mapping[str, Visits]) -> pl.DataFrame:
     """Return `person, stream, day, events, observed_hours`."""
     start, end = ((pieces[edge] + pieces["offset"]).to_numpy() for edge in ("start", "end"))
-    sizes = (end - 1) // DAY - start // DAY + 1
-    day, piece = ranges(start // DAY, sizes), np.repeat(np.arange(pieces.height), sizes)
+    piece, day = ranges(start // DAY, (end - 1) // DAY + 1)
     length = np.minimum(end[piece], (day + 1) * DAY) - np.maximum(start[piece], day * DAY)
     where = ("person", "stream", "day")
     days = pieces.select("person", "stream")[piece].with_columns(day=day, length=length, events=0)
