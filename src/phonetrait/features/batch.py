@@ -94,23 +94,23 @@ class Batch:
         """Return the days that all these streams and derived tables observe."""
         if inputs not in self._days:
             codes = reduce(np.intersect1d, map(self._observed, inputs))
-            holes = self.clocks.holes(*self._recorded(*inputs).surroundings())
+            holes = self.clocks.holes(*self.recorded(*inputs).surroundings())
             self._days[inputs] = Days.from_codes(codes, self.size).with_holes(holes, self.night)
         return self._days[inputs]
 
     def spans(self, *inputs: str) -> Spans:
         """Return the time that all these streams and derived tables observe."""
-        start, end = self._recorded(*inputs)
+        start, end = self.recorded(*inputs)
         has_days = np.isin(start >> TIME_BITS, self.days(*inputs).person)
         return Spans(start[has_days], end[has_days])
 
-    def _recorded(self, *inputs: str) -> Spans:
+    def recorded(self, *inputs: str) -> Spans:
         """Return when the streams behind the inputs were recorded, without building any table."""
         if inputs not in self._spans:
             if len(inputs) > 1:
-                found = within([self._recorded(name) for name in inputs], len(inputs))
+                found = within([self.recorded(name) for name in inputs], len(inputs))
             elif table := self._tables.get(inputs[0]):
-                parts = [self._recorded(name) for name in table.streams]
+                parts = [self.recorded(name) for name in table.streams]
                 found = within(parts, 1 if table.observed == "any" else len(parts))
             else:
                 rows = self.logs.spans.filter(stream=inputs[0])
@@ -121,9 +121,7 @@ class Batch:
     def breaks(self, *inputs: str) -> Indices:
         """Return the sorted `time_codes` of every boot, and of each end of the inputs' spans."""
         boots = time_codes(self.get("system").filter(event="boot"))
-        return np.sort(
-            np.concatenate([boots, self._recorded(*inputs).end if inputs else boots[:0]])
-        )
+        return np.sort(np.concatenate([boots, self.recorded(*inputs).end if inputs else boots[:0]]))
 
     def stretches(self, rows: pl.DataFrame, *inputs: str) -> Indices:
         """Return where each run of rows without a break begins, then the table's length.

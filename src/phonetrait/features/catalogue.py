@@ -68,10 +68,20 @@ def tables_of(measure: Measure) -> tuple[str, ...]:
     return tuple(name for name in measure.inputs if name not in CONTEXT)
 
 
+def behind(names: Iterable[str]) -> list[str]:
+    """List tables together with all that they are built from."""
+    found = []
+    for name in names:
+        found.append(name)
+        if table := TABLES.get(name):
+            found += behind(inspect.signature(table.function).parameters)
+    return found
+
+
 def streams_of(measure: Measure) -> list[str]:
     """Return the streams behind a measure."""
-    behind = (TABLES[name].streams if name in TABLES else [name] for name in tables_of(measure))
-    return list(dict.fromkeys(stream for streams in behind for stream in streams))
+    each = (TABLES[name].streams if name in TABLES else [name] for name in tables_of(measure))
+    return list(dict.fromkeys(stream for streams in each for stream in streams))
 
 
 def sources_of(measure: Measure) -> list[str]:

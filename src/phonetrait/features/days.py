@@ -203,11 +203,19 @@ class WallClocks:
         latest = np.searchsorted((person << TIME_BITS) + self._since, codes, side="right") - 1
         return np.asarray(self._offset[np.maximum(latest, self._starts[codes >> TIME_BITS])])
 
+    def by_day(self, start: Indices, end: Indices) -> tuple[Indices, Indices, Indices]:
+        """Cut the time between `time_codes` at midnights and clock changes.
+
+        Returns each piece's start as such a code and on the wall clock, and its length.
+        """
+        person, time = start >> TIME_BITS, start & (1 << TIME_BITS) - 1
+        row, time, local, length = self._pieces(person, time, time + self.ahead(start), end - start)
+        return (person[row] << TIME_BITS) + time, local, length
+
     def holes(self, start: Indices, end: Indices) -> Holes:
         """Put the time between these `time_codes` on the wall clock."""
-        person, time = start >> TIME_BITS, start & (1 << TIME_BITS) - 1
-        row, _, local, length = self._pieces(person, time, time + self.ahead(start), end - start)
-        return Holes(person[row], local, local + length)
+        start, local, length = self.by_day(start, end)
+        return Holes(start >> TIME_BITS, local, local + length)
 
     def cut(self, spans: pl.DataFrame, night: tuple[int, int]) -> pl.DataFrame:
         """Cut spans of `value` seconds at midnight, at the ends of night and at clock changes."""

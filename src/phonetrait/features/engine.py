@@ -1,6 +1,6 @@
 """Compute a plan's features for one batch of people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -30,12 +30,7 @@ def compute(plan: FeaturePlan, logs: Logs, batch: Batch | None = None) -> Tables
     That is much cheaper to store and stack than thousands of columns.
     """
     batch = batch or batch_of(plan, logs)
-    # The extra last row takes the features that nobody asked for.
-    matrix = np.full((plan.dictionary.height + 1, batch.size), np.nan)
-    for measure, blocks in plan.work:
-        for block, found in _values(measure, blocks, batch):
-            matrix[block.columns.ravel()] = found.reshape(batch.size, -1).T
-    values = pl.Series("values", np.ascontiguousarray(matrix[:-1].T))
+    values = pl.Series("values", values_of(plan.work, plan.dictionary.height, batch))
     features = logs.people.select("person").with_columns(values)
     app_time = time_by_category(batch)  # Before the audit is read, since it may add to it.
     return {
@@ -43,6 +38,18 @@ def compute(plan: FeaturePlan, logs: Logs, batch: Batch | None = None) -> Tables
         "audit": pl.concat(batch.audit).sort("person", "stream", "reason"),
         "app_time": app_time,
     }
+
+
+def values_of(
+    work: Iterable[tuple[Measure, list[FeatureBlock]]], features: int, batch: Batch
+) -> Floats:
+    """Return people x features, with the columns of these measures filled in."""
+    # The extra last row takes the features that nobody asked for.
+    matrix = np.full((features + 1, batch.size), np.nan)
+    for measure, blocks in work:
+        for block, found in _values(measure, blocks, batch):
+            matrix[block.columns.ravel()] = found.reshape(batch.size, -1).T
+    return np.ascontiguousarray(matrix[:-1].T)
 
 
 def _values(

@@ -10,6 +10,7 @@ import polars as pl
 
 from phonetrait.core.dataset import Indices
 from phonetrait.core.ranges import ranges
+from phonetrait.core.stream_declaration import Stream
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import TIME_BITS, Days, day_codes, integers, time_codes
@@ -59,6 +60,11 @@ class Periods:
         since = np.maximum(spans.start[span], self.code(self.start)[period])
         until = np.minimum(spans.end[span], self.code(self.end)[period])
         return np.bincount(period, until - since, len(self)).astype(np.intp)
+
+
+def lasts(stream: Stream) -> bool:
+    """Tell whether a stream's rows have a `duration`, in seconds from their `time`."""
+    return any(field.name == field.form == "duration" for field in stream.fields)
 
 
 def in_time_order(rows: pl.DataFrame) -> tuple[pl.DataFrame, Indices]:
@@ -163,10 +169,8 @@ class PeriodBatch(Batch):
 
     def _lasts(self, name: str, rows: pl.DataFrame) -> bool:
         """Tell whether a table's rows have a `duration`, in seconds from their `time`."""
-        if name not in self.logs.declared:
-            return "duration" in rows
-        fields = self.logs.declared[name].fields
-        return any(field.name == field.form == "duration" for field in fields)
+        declared = self.logs.declared
+        return lasts(declared[name]) if name in declared else "duration" in rows
 
     def _cut(self, name: str, source: Timelines, periods: Periods) -> pl.DataFrame:
         """Keep the rows that begin in each period. What lasts beyond it is taken to end with it."""

@@ -3,9 +3,6 @@
 All else is built again from the rows up to the period's end, so it cannot know what came later.
 """
 
-import inspect
-from collections.abc import Iterable
-
 import polars as pl
 
 from phonetrait.core.stream_declaration import Procedure, Streams
@@ -56,7 +53,7 @@ _CLEANING = {
 
 def whole_log(measure: Measure, declared: Streams, *, calendar: bool) -> str:
     """Name all that the measure's values in a period owe to the log outside that period."""
-    tables = _behind(catalogue.tables_of(measure))
+    tables = catalogue.behind(catalogue.tables_of(measure))
     words = ["observed spans", *(LEARNED[name] for name in tables if name in LEARNED)]
     if measure.apart_from and measure.key == "contact":
         words.append(_MATCHING)
@@ -69,13 +66,3 @@ def whole_log(measure: Measure, declared: Streams, *, calendar: bool) -> str:
         if any(rule is own for name in tables if name in declared for own in declared[name].rules):
             words.append(faults)
     return "; ".join(dict.fromkeys(words))
-
-
-def _behind(names: Iterable[str]) -> list[str]:
-    """List tables together with all that they are built from."""
-    found = []
-    for name in names:
-        found.append(name)
-        if table := catalogue.TABLES.get(name):
-            found += _behind(inspect.signature(table.function).parameters)
-    return found

@@ -129,6 +129,7 @@ def _feature_names(extracted: Extracted) -> pl.Series:
 def _without(extracted: Extracted, apps: Collection[str], forgotten: Forgotten) -> Extracted:
     """Leave the columns that the others' logs would give, so that no gap tells of anyone either."""
     from phonetrait.features.missing import needing_other_streams
+    from phonetrait.features.needs import of_common_streams
     from phonetrait.features.plan import app_of
 
     stay, names = _stay(extracted, forgotten), extracted.dictionary["feature"]
@@ -139,7 +140,7 @@ def _without(extracted: Extracted, apps: Collection[str], forgotten: Forgotten) 
     columns = ~(unlogged | app_of(names).is_in(list(apps)).fill_null(False).to_numpy())
     return Extracted(
         features=pack(extracted.features["person"].filter(stay).to_list(), values[:, columns]),
-        dictionary=extracted.dictionary.filter(columns),
+        dictionary=of_common_streams(extracted.dictionary.filter(columns), coverage),
         people=_others(extracted.people, forgotten),
         audit=audit,
         coverage=coverage,

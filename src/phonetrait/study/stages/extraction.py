@@ -17,6 +17,7 @@ from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.features.declaration import Measure
 from phonetrait.features.engine import batch_of, compute
 from phonetrait.features.missing import explain_empty
+from phonetrait.features.needs import app_lengths, with_needs
 from phonetrait.features.plan import FeaturePlan, plan_features
 from phonetrait.features.settings import FeatureSettings
 from phonetrait.ingest.clean.observation import SILENCE, STOPPED
@@ -67,16 +68,7 @@ def extract(
     """
     file = periods_file(logs, features, forgotten)
     folder = scratch / "logs"
-    folder.mkdir()
-    staged = stage_logs(logs, folder, exclude=forgotten, runner=forgetful(runner))
-    plan = plan_features(
-        features,
-        streams=staged.streams,
-        apps=staged.apps,
-        vocabulary=vocabulary,
-        measures=measures,
-        declared=staged.declared,
-    )
+    staged, plan = stage_and_plan(logs, features, folder, forgotten, measures, vocabulary, runner)
     file = file and file.matched(staged.people)
     periods = PeriodWork.of(plan, file) if features.has_periods else None
     periods = periods if values else None  # Its mistakes have shown by now.
@@ -90,6 +82,28 @@ def extract(
     return Extracted(**_account(parts), **_contents(parts, staged, plan), **of_periods, notes=notes)
 
 
+def stage_and_plan(
+    logs: LogSettings,
+    features: FeatureSettings,
+    folder: Path,
+    forgotten: Forgotten,
+    measures: Sequence[Measure],
+    vocabulary: Sequence[str] | None,
+    runner: Runner,
+) -> tuple[StagedLogs, FeaturePlan]:
+    """Read the logs into a new folder, and decide which features they give."""
+    staged = stage_logs(logs, folder, exclude=forgotten, runner=forgetful(runner))
+    plan = plan_features(
+        features,
+        streams=staged.streams,
+        apps=staged.apps,
+        vocabulary=vocabulary,
+        measures=measures,
+        declared=staged.declared,
+    )
+    return staged, plan
+
+
 def _batch(shared: tuple[StagedLogs, FeaturePlan, PeriodWork | None, bool], index: int) -> Tables:
     staged, plan, periods, keep_values = shared
     logs = load_batch(staged, index)
@@ -97,6 +111,7 @@ def _batch(shared: tuple[StagedLogs, FeaturePlan, PeriodWork | None, bool], inde
         "people": logs.people,
         "coverage": logs.coverage.cast({"person": pl.String, "stream": pl.String}),
         "activity": activity(logs),
+        "app_lengths": app_lengths(logs),
         "log_audit": logs.audit,
         "counts": logs.counts,
         "notes": notes_as_table(logs.remarks),
@@ -152,7 +167,7 @@ def _notes(
 def _contents(parts: Tables, staged: StagedLogs, plan: FeaturePlan) -> Tables:
     formats = [name for name, people in staged.formats.items() if people >= _crowd(staged)]
     tables = {
-        "dictionary": plan.dictionary,
+        "dictionary": with_needs(plan, parts["app_lengths"], parts["coverage"]),
         "people": parts["people"].select("person", included=True, reason=pl.lit(None, pl.String)),
         "covariates": parts["people"],
         "activity": parts["activity"],
