@@ -1,0 +1,1 @@
+"""Which streams a prediction rests on: each alone, and everything without it."""
