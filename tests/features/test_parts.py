@@ -53,6 +53,12 @@ def test_a_wearables_history_is_no_part_of_the_study():
     assert (found["first 3 days"], found["second half"]) == ((7,), (11,))
 
 
+def test_what_the_table_of_people_says_is_known_at_once_and_has_no_reliability():
+    logs = make_logs(battery=phone_on(6, 7), people=pl.DataFrame({"person": "p", "friends": 9.0}))
+    known = {name: row for name, row in parts(logs, "friends__value").items() if row != (None,)}
+    assert known == {"first 3 days": (9,)}
+
+
 def needs(people_with_apps, duration):
     def of(people, columns, *row):
         return pl.concat(table(columns, ("6 10:00", *row), person=f"p{n}") for n in range(people))

@@ -12,6 +12,7 @@ from phonetrait.core.stream_declaration import Streams
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import TIME_BITS, day_codes, integers, time_codes
+from phonetrait.features.declaration import Measure
 from phonetrait.features.engine import batch_of, values_of
 from phonetrait.features.periods.cutting import Periods, lasts
 from phonetrait.features.plan import FeaturePlan
@@ -56,9 +57,16 @@ def compute_parts(
     }
     whole = batch_of(plan, logs)
     for name, chosen in parts.items():
-        # On alternate days midnight cuts every night in two, and half a night would pass for one.
-        work = [step for step in plan.work if not (step[0].day_night and name in (ODD, EVEN))]
+        work = [(measure, blocks) for measure, blocks in plan.work if _suits(measure, name)]
         yield name, values_of(work, plan.dictionary.height, _SomeDays(whole, days.filter(chosen)))
+
+
+def _suits(measure: Measure, part: str) -> bool:
+    # On alternate days midnight cuts every night in two, and half a night would pass for one.
+    if measure.day_night and part in (ODD, EVEN):
+        return False
+    # What the table of people says was measured once, and would agree with itself perfectly.
+    return bool(catalogue.tables_of(measure)) or part not in (ODD, EVEN, FIRST_HALF, SECOND_HALF)
 
 
 class _SomeDays(Batch):

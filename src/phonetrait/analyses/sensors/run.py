@@ -44,9 +44,8 @@ def sensors(
     if (kinds := needs.n_unique()) > MOST_STREAMS:
         note = shareable_note("too_many_streams", _TOO_MANY, kinds=kinds, most=MOST_STREAMS)
         return Sensors(notes=(note,))
-    named = set().union(
-        *map(_streams_in, needs.filter(np.isfinite(dataset.x).any(axis=0)).unique())
-    )
+    filled = needs.gather(np.flatnonzero(np.isfinite(dataset.x).any(axis=0)))
+    named = set().union(*map(_streams_in, filled.unique()))
     streams = sorted(named.intersection(needs.filter(~is_rare(dataset.x))))
     others = sorted(named.difference(streams))
     notes = (private_note("no_own_feature", _NO_ROW, streams=others, crowd=CROWD),) * bool(others)

@@ -12,7 +12,7 @@ class StabilitySettings(Settings):
 
     enabled: bool = False
     """Whether to compute the features again on odd and even days, on halves and on first days.
-    This takes about three times as long as extracting them."""
+    This takes two to three times as long as extracting them."""
 
     repeats: int = Field(default=1, ge=1, le=100)
     """Repeats of the study's cross-validation to use, counted from the first."""
