@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Indices
+from phonetrait.core.ranges import ranges
+from phonetrait.core.stream_declaration import Stream
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import TIME_BITS, Days, day_codes, integers, time_codes
@@ -60,11 +62,9 @@ class Periods:
         return np.bincount(period, until - since, len(self)).astype(np.intp)
 
 
-def ranges(first: Indices, last: Indices) -> tuple[Indices, Indices]:
-    """Lay the ranges `first[i]:last[i]` end to end; return each member's `i`, and the members."""
-    sizes = np.maximum(last - first, 0)
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    return owner, np.arange(len(owner)) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
+def lasts(stream: Stream) -> bool:
+    """Tell whether a stream's rows have a `duration`, in seconds from their `time`."""
+    return any(field.name == field.form == "duration" for field in stream.fields)
 
 
 def in_time_order(rows: pl.DataFrame) -> tuple[pl.DataFrame, Indices]:
@@ -169,10 +169,8 @@ class PeriodBatch(Batch):
 
     def _lasts(self, name: str, rows: pl.DataFrame) -> bool:
         """Tell whether a table's rows have a `duration`, in seconds from their `time`."""
-        if name not in self.logs.declared:
-            return "duration" in rows
-        fields = self.logs.declared[name].fields
-        return any(field.name == field.form == "duration" for field in fields)
+        declared = self.logs.declared
+        return lasts(declared[name]) if name in declared else "duration" in rows
 
     def _cut(self, name: str, source: Timelines, periods: Periods) -> pl.DataFrame:
         """Keep the rows that begin in each period. What lasts beyond it is taken to end with it."""
