@@ -108,7 +108,7 @@ def test_extract_writes_the_contracts_files(command, logs, tmp_path):
     assert features["call_duration__total"].cast(float).to_list() == [90, 0]
     assert features["text_count__total"].to_list() == [None, None]
     for name, columns in {
-        "dictionary": "feature class day_night unit description behaviour phrase stream",
+        "dictionary": "feature class day_night unit description behaviour phrase stream needs",
         "audit": "person stream reason rows",
         "people": "person included reason",
     }.items():

@@ -29,6 +29,9 @@ permutations = 199
 [explain]
 enabled = false
 
+[sensors]
+enabled = false
+
 [checks]
 enabled = false
 """

@@ -172,11 +172,15 @@ def evaluate(
     behaviours: Annotated[
         bool, Parameter(negative="--no-behaviours", help="Say which behaviours go with each trait.")
     ] = True,
+    sensors: Annotated[
+        bool,
+        Parameter(negative="--no-sensors", help="Compare the streams that a dictionary names."),
+    ] = True,
     controls: Annotated[list[str] | None, _help_of(ControlSettings, "covariates")] = None,
     subgroups: Annotated[list[str] | None, _help_of(SubgroupSettings, "by")] = None,
     **options: Any,
 ) -> None:
-    options |= {"checks": checks, "behaviours": behaviours}
+    options |= {"checks": checks, "behaviours": behaviours, "sensors": sensors}
     options |= {"controls": ",".join(controls or ()), "subgroups": ",".join(subgroups or ())}
     display.findings(api.evaluate(table, out=out, preset=preset, **options))
 

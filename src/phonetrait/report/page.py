@@ -28,6 +28,8 @@ from phonetrait.report.sections.answer import answer
 from phonetrait.report.sections.behaviours import behaviours
 from phonetrait.report.sections.checks import checks
 from phonetrait.report.sections.interpretation import importances_lead, interpretation
+from phonetrait.report.sections.sensors import sensors
+from phonetrait.report.sections.stability import stability
 from phonetrait.report.templating import as_base64, fill, script_of
 
 MOST_BYTES = 10_000_000
@@ -45,6 +47,8 @@ _SECTIONS = (
     ("context", "Published results", performance.context),
     ("behaviours", "Behaviours", behaviours),
     ("interpretation", "Interpretation", interpretation),
+    ("sensors", "Sensors", sensors),
+    ("stability", "Stability", stability),
     ("tertiles", "Tertile classification", tertiles.tertiles),
     ("projections", "Other item combinations", tertiles.projections),
     ("checks", "Artefact checks", checks),

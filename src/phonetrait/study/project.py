@@ -18,7 +18,15 @@ from phonetrait.study.pipeline import Pipeline
 from phonetrait.study.privacy.withdrawals import list_in, lists_of, read_forgotten
 from phonetrait.study.recipe import FORGOTTEN, MADE_BY, MEASURES, Agenda, Recipe
 from phonetrait.study.stages.own_code import OwnMeasures, features_recipe
-from phonetrait.study.steps import ANALYSES, DATASET, DESCRIPTIVES, FEATURES, MODELS, REPORT
+from phonetrait.study.steps import (
+    ANALYSES,
+    DATASET,
+    DESCRIPTIVES,
+    FEATURES,
+    MODELS,
+    REPORT,
+    STABILITY,
+)
 from phonetrait.study.store.folder import STORE, Folder, existing_folder
 
 PERIOD_FEATURES = "period_features.csv"
@@ -39,7 +47,11 @@ def study_recipes(study: StudySettings, forgotten: str, own: OwnMeasures) -> lis
     features = features_recipe(study.logs, study.features, forgotten, own)
     enabled = (step for step in ANALYSES if getattr(chosen.get(step.name), "enabled", True))
     analyses = (Recipe.of(step, chosen) for step in enabled)
-    return [replace(features, apart_from=tuple(unread)), dataset, *analyses]
+    recipes = [replace(features, apart_from=tuple(unread)), dataset, *analyses]
+    if chosen[STABILITY.name].enabled:
+        again = Recipe.of(STABILITY, chosen, features.values)
+        recipes.append(replace(again, apart_from=recipes[0].apart_from, volatile=features.volatile))
+    return recipes
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ from phonetrait.analyses.projections.settings import ProjectionSettings
 from phonetrait.analyses.screening.settings import ScreeningSettings
 from phonetrait.analyses.subgroups.results import Subgroups
 from phonetrait.analyses.subgroups.settings import SubgroupSettings
+from phonetrait.analyses.sensors.results import Sensors
+from phonetrait.analyses.sensors.settings import SensorSettings
+from phonetrait.analyses.stability.results import Stability
+from phonetrait.analyses.stability.settings import StabilitySettings
 from phonetrait.analyses.tertiles.results import Classification
 from phonetrait.analyses.tertiles.settings import TertileSettings
 from phonetrait.core.results import Result
@@ -185,6 +189,14 @@ CHECKS = Step(
     settings={"models": ModelSettings, "checks": CheckSettings},
     also=("seed",),
 )
+SENSORS = Step(
+    "sensors",
+    "analyses.sensors.run:sensors",
+    Sensors,
+    needs=(THE_DATASET,),
+    settings={"models": ModelSettings, "sensors": SensorSettings},
+    also=("seed",),
+)
 
 ANALYSES: tuple[Step[Any], ...] = (
     MODELS,
@@ -195,8 +207,19 @@ ANALYSES: tuple[Step[Any], ...] = (
     TERTILES,
     PROJECTIONS,
     CHECKS,
+    SENSORS,
 )
 """What `run` does with a dataset, in order, unless an analysis has `enabled = false`."""
+
+STABILITY = Step(
+    "stability",
+    "study.stages.stability:measure_stability",
+    Stability,
+    needs=(Need(FEATURES, "coverage"), THE_DATASET, Need(MODELS, "performance")),
+    settings={**FEATURES.settings, "models": ModelSettings, "stability": StabilitySettings},
+    also=("seed",),
+)
+"""It reads the logs again, so only `run` makes it."""
 
 DESCRIPTIVES = Step(
     "descriptives",
@@ -236,10 +259,10 @@ REPORT = Step(
     "report",
     "study.stages.reporting:write_report",
     Report,
-    needs=tuple(Need(step) for step in (FEATURES, DATASET, *ANALYSES, DESCRIPTIVES)),
+    needs=tuple(Need(step) for step in (FEATURES, DATASET, *ANALYSES, STABILITY, DESCRIPTIVES)),
 )
 
-OF_A_STUDY: tuple[Step[Any], ...] = (FEATURES, DATASET, *ANALYSES)
+OF_A_STUDY: tuple[Step[Any], ...] = (FEATURES, DATASET, *ANALYSES, STABILITY)
 """The steps that a study file describes."""
 
 STEPS: tuple[Step[Any], ...] = (*OF_A_STUDY, DESCRIPTIVES, ESTIMATES, MONITOR, PLAN, REPORT)

@@ -289,8 +289,9 @@ def _read_dictionary(
     )
     if column := table.find("behaviour") or table.find("behavior"):
         entries = entries.with_columns(behaviour=unified(table.text(column)))
-    if column := table.find("phrase"):
-        entries = entries.with_columns(phrase=table.text(column))
+    for name in ("phrase", "stream", "needs"):
+        if column := table.find(name):
+            entries = entries.with_columns(table.text(column).alias(name))
     absent = names.filter(entries["feature"].is_null())
     if len(absent) == len(names):
         raise InputError(

@@ -46,7 +46,7 @@ def sensors(
         return Sensors(notes=(note,))
     filled = needs.gather(np.flatnonzero(np.isfinite(dataset.x).any(axis=0)))
     named = set().union(*map(_streams_in, filled.unique()))
-    streams = sorted(named.intersection(needs.filter(~is_rare(dataset.x))))
+    streams = sorted(named.intersection(needs.filter(~is_rare(dataset.per_person.x))))
     others = sorted(named.difference(streams))
     notes = (private_note("no_own_feature", _NO_ROW, streams=others, crowd=CROWD),) * bool(others)
     if not streams:

@@ -91,9 +91,11 @@ def _boxes(
 
 
 @canvas.drawing
-def learning_curves(curve: pl.DataFrame) -> Figure:
-    """Draw skill against training size; of many traits, the best six are named."""
-    parts = grouped(curve.sort("people", maintain_order=True), "target")
+def learning_curves(
+    curve: pl.DataFrame, size: str = "people", title: str = "People in the training set"
+) -> Figure:
+    """Draw skill against the amount of data; of many traits, the best six are named."""
+    parts = grouped(curve.sort(size, maintain_order=True), "target")
     final = {target: part["skill"].fill_null(-np.inf)[-1] for target, part in parts.items()}
     named = sorted(parts, key=lambda target: -final[target])[: len(SERIES)]
     labels = canvas.trait_labels(named)
@@ -105,14 +107,14 @@ def learning_curves(curve: pl.DataFrame) -> Figure:
     for target, part in parts.items():
         colour, marker = SERIES[named.index(target)] if target in named else (FAINT, "")
         (lines[target],) = axes.plot(
-            floats(part, "people"),
+            floats(part, size),
             floats(part, "skill"),
             color=colour,
             marker=marker,
             zorder=3 if marker else 1,
         )
     axes.legend([lines[t] for t in named], labels, loc="upper left", bbox_to_anchor=(1.01, 1))
-    axes.set(xlabel="People in the training set", ylabel="Error removed (skill)")
+    axes.set(xlabel=title, ylabel="Error removed (skill)")
     canvas.scale(axes, "x", words.amount, 7)
     canvas.scale(axes, "y", canvas.percentage)
     return figure

@@ -25,6 +25,7 @@ from phonetrait.report.claims import SAID, claims, habit, higher_in, sentence
 from phonetrait.report.figures import behaviours as figures
 from phonetrait.report.findings import Findings, distinct, grouped, title_of_part
 from phonetrait.report.sections.interpretation import importances_lead, most_important
+from phonetrait.report.sections.stability import reliability_columns
 
 IN_THE_ANSWER = 5
 """Traits whose sentences open the report; the others' are in the section."""
@@ -162,6 +163,7 @@ def _ranking(findings: Findings) -> Iterator[Block]:
         HOLM_P,
         label("Direction from", "feature", findings.describe, "prose"),
         number("ρ", "rho"),
+        *reliability_columns(findings),
     ]
     note = (
         "r is the correlation of the behaviour's held-out predictions with the trait, so it has "

@@ -14,6 +14,8 @@ from phonetrait.report.sections import controls, data_methods, repeated_rows, su
 from phonetrait.report.sections.behaviours import behaviour_methods
 from phonetrait.report.sections.data_methods import in_full
 from phonetrait.report.sections.performance import TESTS
+from phonetrait.report.sections.sensors import sensor_methods
+from phonetrait.report.sections.stability import stability_methods
 
 
 def method(findings: Findings) -> Iterator[Text]:
@@ -24,7 +26,7 @@ def method(findings: Findings) -> Iterator[Text]:
         "Logs and features": (data_methods.logs, data_methods.features, data_methods.locations),
         "Prediction": (_prediction, repeated_rows.method, controls.method, subgroups.method),
         "Behaviours and interpretation": (behaviour_methods, _interpretation),
-        "Further analyses": (_tertiles, _checks),
+        "Further analyses": (sensor_methods, stability_methods, _tertiles, _checks),
         "Software": (_software,),
     }
     for heading, writers in parts.items():

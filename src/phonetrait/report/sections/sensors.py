@@ -32,13 +32,15 @@ def sensors(findings: Findings) -> Iterator[Block]:
         + ("" if predicted else " No trait was detected, so all of these may be.")
     )
     if drawn := list(dict.fromkeys([*findings.domains_among(predicted), *predicted])):
+        shown = skills.filter(pl.col("target").is_in(drawn[:TRAITS_DRAWN]))
         yield Figure(
             "sensors",
             "What each stream gives alone, and what is lost without it",
             f"For the predicted traits, {TRAITS_DRAWN} at most. A loss below zero means that the "
             "model did better without the stream.",
             "stream_importance",
-            alone_and_lost(skills.filter(pl.col("target").is_in(drawn[:TRAITS_DRAWN]))),
+            alone_and_lost(shown),
+            shown,
         )
     columns = [
         label("Stream", "stream", words.stream),

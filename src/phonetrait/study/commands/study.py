@@ -20,7 +20,7 @@ from phonetrait.study.results import Results
 from phonetrait.study.stages.own_code import OwnMeasures
 from phonetrait.study.stages.reporting import conclude
 from phonetrait.study.stages.results import Extracted, Sample
-from phonetrait.study.steps import DATASET, DESCRIPTIVES, FEATURES, MODELS, Step
+from phonetrait.study.steps import DATASET, DESCRIPTIVES, FEATURES, MODELS, STABILITY, Step
 
 if TYPE_CHECKING:
     from phonetrait.features.declaration import Measure
@@ -75,7 +75,12 @@ class Study:
             )
             pipeline.make(features, **self._for_extraction(pipeline, forgotten))
             pipeline.make(dataset, forgotten=forgotten)
-            pipeline.keep_only([FEATURES, DATASET, *_analyse(pipeline, analyses), DESCRIPTIVES])
+            made = _analyse(pipeline, [one for one in analyses if one.step is not STABILITY])
+            if analyses[-1].step is STABILITY:
+                given = {"scratch": pipeline.folder.scratch, "measures": self.measures}
+                pipeline.make(analyses[-1], forgotten=forgotten, **given)
+                made.append(STABILITY)
+            pipeline.keep_only([FEATURES, DATASET, *made, DESCRIPTIVES])
             return conclude(pipeline)
 
     def check(self, **compute: Any) -> Results:

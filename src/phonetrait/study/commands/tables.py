@@ -34,6 +34,7 @@ from phonetrait.study.steps import (
     FEATURES,
     MODELS,
     SUBGROUPS,
+    SENSORS,
     TERTILES,
     Step,
 )
@@ -81,6 +82,7 @@ def evaluate(
     preset: Preset | None = None,
     behaviours: bool = True,
     checks: bool = True,
+    sensors: bool = True,
     controls: str | Sequence[str] = (),
     subgroups: str | Sequence[str] = (),
     **options: Any,
@@ -94,6 +96,7 @@ def evaluate(
         preset: Follow this paper's protocol.
         behaviours: Whether to test each behaviour and correlate each feature too.
         checks: Whether to run the artefact checks too.
+        sensors: Whether to compare the streams too, where the dictionary names any.
         controls: Covariates, such as age and gender, over which behaviour's gain is tested.
         subgroups: Covariates by which accuracy is compared.
         **options: `dictionary` and `traits` (files or frames), `id`, `predictors`,
@@ -111,7 +114,7 @@ def evaluate(
     }
     with open_pipeline(out, how) as pipeline:
         wanted = {MODELS: True, CONTROLS: bool(controls), SUBGROUPS: bool(subgroups)}
-        wanted |= {BEHAVIOURS: behaviours, CHECKS: checks}
+        wanted |= {BEHAVIOURS: behaviours, CHECKS: checks, SENSORS: sensors}
         recipes = _load(pipeline, table, targets, chosen, settings, [*filter(wanted.get, wanted)])
         for step in wanted:
             if not wanted[step]:
