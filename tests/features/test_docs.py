@@ -14,12 +14,14 @@ from phonetrait.features.reference import reference
 from phonetrait.features.sets import SETS, expand
 from phonetrait.features.settings import FeatureSettings
 
-DOCS = Path(__file__).parents[2] / "docs"
-PAGE = (DOCS / "features.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
+PAGES = "".join(
+    (DOCS / f"{name}.md").read_text("utf-8") for name in ("features", "papers", "extending")
+)
 
 
 def column(heading, index):
-    section = PAGE.split(f"## {heading}")[1].split("\n#")[0]
+    section = PAGES.split(f"## {heading}")[1].split("\n#")[0]
     cells = [line.split("|")[index + 1] for line in section.splitlines() if line.startswith("|")]
     return expand(" ".join(re.findall("`(.*?)`", " ".join(cells))))
 
@@ -64,7 +66,7 @@ def test_the_table_covers_every_published_name(real_data):
 
 def test_the_example_module_gives_the_features_it_promises(tmp_path):
     path = tmp_path / "my_measures.py"
-    path.write_text(PAGE.split("```python")[1].split("```")[0])
+    path.write_text(PAGES.split("```python")[1].split("```")[0])
     names = full_dictionary(FeatureSettings(modules=[path], include="long_calls*"))["feature"]
-    assert f"That gives {len(names)} features" in PAGE
+    assert f"That gives {len(names)} features" in PAGES
     assert "long_calls__outgoing__night__median" in names

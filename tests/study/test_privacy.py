@@ -104,7 +104,7 @@ def test_nothing_planted_reaches_what_may_leave(study, request):
         assert not re.search("|".join((NUMBER[1:], HASH, LATITUDE)), path.read_text("utf-8"))
     assert not (results.folder / ".phonetrait" / "scratch").exists()
 
-    manual = (request.config.rootpath / "docs" / "outputs.md").read_text("utf-8")
+    manual = (request.config.rootpath / "docs" / "reference" / "results.md").read_text("utf-8")
     assert {f"{name}.csv" for name in results} <= set(re.findall(r"`(\w+\.csv)`", manual))
 
 

@@ -1,6 +1,6 @@
 """The feature reference, written from the declarations.
 
-`python -m phonetrait.features.reference > docs/feature-reference.md` renews the page.
+`python -m phonetrait.features.reference > docs/reference/feature-reference.md` renews the page.
 """
 
 import inspect
