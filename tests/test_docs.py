@@ -51,7 +51,8 @@ def test_the_citation_is_of_this_version():
 def test_the_task_pages_run_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = "".join((ROOT / "docs" / f"{task}.md").read_text("utf-8") for task in TASKS)
-    for line in re.findall(r"^phonetrait (.*)", text, re.MULTILINE):
+    commands = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
+    for line in re.findall(r"^phonetrait (.*)", commands, re.MULTILINE):
         if line.startswith(NOT_RUN):
             continue
         if line.startswith("run"):  # The class analyses would take most of the suite's time.
