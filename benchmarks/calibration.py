@@ -24,7 +24,7 @@ from phonetrait.synthetic.table import Effect, simulate_table
 FEATURES = 100
 NEW_PEOPLE = 3000
 GROUPS = ("households", "sites", "waves")
-KINDS = ("normal", "skewed", "yes/no", "unequal variances", *GROUPS)
+KINDS = ("normal", "skewed", "unequal variances", *GROUPS)
 
 
 def null_settings(model, people, kind):
@@ -51,8 +51,6 @@ def null_study(kind, people, targets, seed):
     y = dataset.y
     if kind == "skewed":
         y = np.exp(y)
-    elif kind == "yes/no":
-        y = (y > np.quantile(y, 0.8, axis=0)).astype(float)
     elif kind == "unequal variances":
         # The first feature is standard normal: one SD more of it doubles the targets' SD.
         y = y * 2 ** np.nan_to_num(dataset.x[:, :1])

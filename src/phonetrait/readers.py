@@ -1,4 +1,4 @@
-"""All that a reader of your own needs. docs/extending.md describes it, with an example."""
+"""All that a reader of your own needs. docs/reference/extending.md has an example."""
 
 from phonetrait.core.errors import InputError
 from phonetrait.core.logs import EMPTY_PROBE

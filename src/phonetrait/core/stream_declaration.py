@@ -69,7 +69,7 @@ class Placeholders:
 
 
 class Procedure(Enum):
-    """A rule that needs the settings or neighbouring rows. docs/logs.md describes each."""
+    """A rule that needs the settings or neighbouring rows. See docs/reference/logs.md."""
 
     TO_ONESELF = auto()
     UNIT_OF_CALLS = auto()

@@ -1,7 +1,7 @@
 """Why a value is missing rather than 0.
 
-Each reason is a row of "Zero or missing" in docs/features.md, under its function's name. It flags
-people, unless it says otherwise.
+Each reason is a row of "Zero or missing" in docs/reference/features.md, under its function's name.
+It flags people, unless it says otherwise.
 """
 
 from collections import Counter

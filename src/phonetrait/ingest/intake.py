@@ -95,7 +95,7 @@ class Intake:
         further = {**added, **(aside or {}), **(private or {})}
         chunk = chunk.with_columns(**{_own(name): cells for name, cells in further.items()})
 
-        # The stages are those under "Rules" in docs/logs.md.
+        # The stages are those under "Audit reasons" in docs/reference/logs.md.
         chunk = self.ids.identify(declared, chunk, form, person)
         self._count_as_read(stream, chunk, form)
         chunk = self._without_non_events(stream, chunk, aside or ())

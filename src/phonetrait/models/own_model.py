@@ -21,7 +21,6 @@ class OwnModel(Settings):
     """A scikit-learn regressor of your own."""
 
     name: str = Field(min_length=1, max_length=60)
-    """What the results call it."""
 
     estimator: str
     """The import path of its class, such as "sklearn.svm.SVR"; with `file`, a name in it."""
@@ -32,8 +31,7 @@ class OwnModel(Settings):
     file: InputPath | None = None
     """A Python file that defines the class, or the estimator itself."""
 
-    revision: str = ""
-    """Filled in by phonetrait, so that a change to the model's code is noticed."""
+    revision: str = ""  # Filled in below, so that a change to the model's code is noticed.
 
     _passed: Any = PrivateAttr(default=None)
 

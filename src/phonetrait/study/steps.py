@@ -25,12 +25,12 @@ from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.analyses.projections.results import Projections
 from phonetrait.analyses.projections.settings import ProjectionSettings
 from phonetrait.analyses.screening.settings import ScreeningSettings
-from phonetrait.analyses.subgroups.results import Subgroups
-from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.analyses.sensors.results import Sensors
 from phonetrait.analyses.sensors.settings import SensorSettings
 from phonetrait.analyses.stability.results import Stability
 from phonetrait.analyses.stability.settings import StabilitySettings
+from phonetrait.analyses.subgroups.results import Subgroups
+from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.analyses.tertiles.results import Classification
 from phonetrait.analyses.tertiles.settings import TertileSettings
 from phonetrait.core.results import Result

@@ -1,4 +1,4 @@
-"""How varied and how regular a person's whereabouts are. docs/regularity.md gives the sources."""
+"""How varied and how regular a person's whereabouts are. Sources: docs/reference/features.md."""
 
 import numpy as np
 import polars as pl

@@ -1,4 +1,4 @@
-"""Time in apps. States and rules A1 to A5 are those of "App use" in docs/features.md."""
+"""Time in apps. States and rules A1 to A5 follow "App use" in docs/reference/features.md."""
 
 from enum import Enum, auto
 

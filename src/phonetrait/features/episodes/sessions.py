@@ -1,4 +1,4 @@
-"""Screen sessions. States and rules S1 to S5 are those of "Screen sessions" in docs/features.md."""
+"""Screen sessions. States and rules S1 to S5 are those in docs/reference/features.md."""
 
 from enum import Enum, auto
 

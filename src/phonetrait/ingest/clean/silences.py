@@ -1,7 +1,7 @@
 """Whether a silence is an outage, judged by one person's own logs.
 
-The rules are those of "Observed time" in docs/logs.md. Each function takes `active`, which has a
-row for each day and marks the quarter hours in which something was logged.
+The rules are those of "Observed time" in docs/reference/logs.md. Each function takes `active`,
+which has a row for each day and marks the quarter hours in which something was logged.
 """
 
 import math

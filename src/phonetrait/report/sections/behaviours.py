@@ -66,9 +66,7 @@ def what_goes_with(findings: Findings) -> Iterator[Block]:
         yield Text(f"“Behaviours” has findings for {words.counted(more, 'more trait')}.")
     if shown:
         bars = {
-            f"People {higher_in(findings, target)} …": [
-                (habit(findings, r), r["r"]) for r in rows
-            ]
+            f"People {higher_in(findings, target)} …": [(habit(findings, r), r["r"]) for r in rows]
             for target, rows in shown.items()
         }
         yield Figure(

@@ -32,8 +32,7 @@ def checks(findings: Findings) -> Iterator[Block]:
         "first repeat's folds"
         + ", so their skills can differ a little from those under “Performance”"
         * ("performance" in findings)
-        + ". They take each person's means, and "
-        * ("within_between" in findings)
+        + ". They take each person's means, and " * ("within_between" in findings)
         + ". They " * ("within_between" not in findings)
         + (
             f"raised {words.counted(len(flagged), 'flag')}."

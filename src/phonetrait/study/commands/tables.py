@@ -33,8 +33,8 @@ from phonetrait.study.steps import (
     DATASET_OF_TABLE,
     FEATURES,
     MODELS,
-    SUBGROUPS,
     SENSORS,
+    SUBGROUPS,
     TERTILES,
     Step,
 )

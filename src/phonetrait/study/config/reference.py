@@ -6,6 +6,7 @@ from typing import get_args
 
 from phonetrait.core.settings import Preset, Settings
 from phonetrait.ingest.settings import ColumnMap, LogSettings, OwnStreamSettings
+from phonetrait.models.own_model import OwnModel
 from phonetrait.study.config.starter import toml_value
 from phonetrait.study.config.study_file import TABLES, StudySettings, table_class
 
@@ -39,7 +40,9 @@ def _table(kind: type[Settings], path: str, seen: set[type[Settings]]) -> Iterat
         yield from _table(OwnStreamSettings, f"{path}.own.NAME", seen)
     for name, field in kind.model_fields.items() if path else ():
         inner = table_class(field)
-        if inner and not any(issubclass(known, inner) for known in seen):
+        if inner is OwnModel:
+            yield from _table(inner, f"{path}.{name}.NAME", seen)
+        elif inner and not any(issubclass(known, inner) for known in seen):
             yield from _table(inner, f"{path}.{name}", seen)
 
 
