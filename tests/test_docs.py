@@ -91,7 +91,7 @@ def test_the_reviewers_requests_run_as_written(tmp_path, monkeypatch):
         page = re.sub(
             r"<script.*?</script>|<[^>]*>", "", Path("gender", name).read_text("utf-8"), flags=re.S
         )
-        assert re.findall(r"(?i)personality|big five|stachl|\btraits?\b(?!_)", page) == []
+        assert re.findall(r"(?i)personality|big five|stachl|\btraits?\b(?![_-])", page) == []
     settings = phonetrait.Study(study, **tomllib.loads(second)).settings
     assert (settings.models.own[0].build().C, len(settings.inclusion.only)) == (0.5, 2)
 

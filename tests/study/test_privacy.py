@@ -167,6 +167,6 @@ def test_the_search_sees_into_figures_and_embedded_data(table, tmp_path):
     figures = {f"local-effects-ridge-1.{kind}" for kind in ("svg", "pdf")}
     shown = what_may_leave(results)
     assert figures <= places_of(shown, "pillreminder")
-    only_in_figures = "Correlation with the questionnaire"
+    only_in_figures = "Correlation with the scores"
     assert only_in_figures not in results.report.read_text("utf-8")
     assert {"report.html", "notebook"} <= places_of(shown, only_in_figures)

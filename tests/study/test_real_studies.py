@@ -35,7 +35,7 @@ def test_the_demo_finds_what_was_planted(demo_out):
 
 
 def test_phonestudys_report_says_that_extraverts_call_more(phonestudy_out):
-    page = (phonestudy_out / "report.html").read_text("utf-8")
+    page = re.sub("</?a[^>]*>", "", (phonestudy_out / "report.html").read_text("utf-8"))
     said = r"Extraversion goes with \d+ related features on “call”: people higher in it have higher"
     assert re.search(said + r" values of “\w+_num_call\w*”", page)
     assert (

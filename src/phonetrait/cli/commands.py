@@ -50,7 +50,7 @@ _reading_logs = flags(
 
 
 def _help_of(kind: Any, name: str) -> Parameter:
-    return Parameter(help=" ".join(kind.model_fields[name].description.split()))
+    return Parameter(help=" ".join(kind.model_fields[name].description.split()), metavar="TEXT...")
 
 
 def _all_but(kind: Any, *left_out: str) -> list[str]:

@@ -211,6 +211,9 @@ ANALYSES: tuple[Step[Any], ...] = (
 )
 """What `run` does with a dataset, in order, unless an analysis has `enabled = false`."""
 
+SLOW = (EXPLAIN, TERTILES, PROJECTIONS)
+"""`run` does these last, after a first report."""
+
 STABILITY = Step(
     "stability",
     "study.stages.stability:measure_stability",

@@ -12,8 +12,10 @@ from phonetrait.analyses.explain.classes import FeatureClasses
 from phonetrait.analyses.explain.resampling import Refit, Resampling
 from phonetrait.core.dataset import DAY_NIGHT, Floats, Indices
 from phonetrait.core.work import Runner, Tables
+from phonetrait.core.yes_no import as_probability
 from phonetrait.models.design import MIN_TRAINING, CohortFold, Design, PreparedFold
 from phonetrait.models.folds import Resampler
+from phonetrait.models.learners.block_ridge import BlockRidge
 
 MOST_CLASSES = 8
 """Each further class doubles the work."""
@@ -84,11 +86,19 @@ def refit_subsets(
     return SubsetErrors(subsets, work, errors)
 
 
+def block_ridge(fold: PreparedFold) -> BlockRidge:
+    """Return the fold's one ridge for all subsets."""
+    return fold.train.cached(("blocks", fold.test), lambda: BlockRidge(fold.train, fold.test))
+
+
 def predict_subset(
     refit: Refit, fold: PreparedFold, targets: Indices, blocks: frozenset[int]
 ) -> Floats:
     """Predict a fold's test rows from some blocks; with none, by the training mean."""
     predicted = np.tile(fold.y_train.mean(axis=0), (len(fold.test), 1))
+    if blocks and refit.model == "ridge":
+        found = block_ridge(fold).predict(blocks, fold.y_train)
+        return as_probability(found, fold.y_train)
     if blocks:
         train = fold.train.subset(blocks)
         for fitted, columns, own in refit.fits(train, targets, fold.y_train, fold.seeds):

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.explain.class_subsets import ClassSubsets, predict_subset
+from phonetrait.analyses.explain.class_subsets import ClassSubsets, block_ridge, predict_subset
 from phonetrait.analyses.explain.leave_one_out import left_out_residuals
 from phonetrait.analyses.explain.resampling import Refit, Resampling
 from phonetrait.analyses.explain.settings import ExplainSettings
@@ -17,8 +17,6 @@ from phonetrait.core.seeds import seed_for
 from phonetrait.core.statistics import skill
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.models.design import MIN_TRAINING, CohortFold, Design, PreparedFold
-from phonetrait.models.learners.protocol import Linear
-from phonetrait.models.learners.ridge import Spectrum
 
 INNER_FOLDS = 10
 """Folds within a half, for learners whose left-out errors have no closed form."""
@@ -129,13 +127,12 @@ class Half:
 
     def _ridge(self, blocks: frozenset[int]) -> tuple[Floats, Floats]:
         outer = self._outer
-        spectrum, mean = Spectrum(outer.train.subset(blocks)), outer.y_train.mean(axis=0)
+        (spectrum, reach), mean = block_ridge(outer).components(blocks), outer.y_train.mean(axis=0)
         centred, groups = outer.y_train - mean, outer.train.groups
         if groups is not None and not np.ptp(groups):
             groups = None
         dual = spectrum.solve(centred)[0]
-        fitted = Linear("ranks", spectrum.coefficients(dual), mean)
-        rest = outer.y_test - fitted.predict(outer.test)
+        rest = outer.y_test - (reach @ dual + mean)
         return left_out_residuals(spectrum, centred, dual, groups), rest
 
     def _refitted(self, blocks: frozenset[int]) -> tuple[Floats, Floats]:

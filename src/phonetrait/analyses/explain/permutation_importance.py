@@ -3,6 +3,7 @@
 Losses are squared errors over the target's variance, so an importance is a drop in R².
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from phonetrait.core.seeds import rng_for
 from phonetrait.core.work import Tables, gather
 from phonetrait.models.design import CohortFold
 from phonetrait.models.folds import Resampler
-from phonetrait.models.learners.protocol import Fitted
+from phonetrait.models.learners.protocol import Fitted, Linear
 from phonetrait.models.training import PreparedRows
 
 FEWEST_HELD_OUT = 3
@@ -55,28 +56,37 @@ def shuffle_fold(job: PermutationImportance, split: CohortFold) -> Tables:
     """Return `features`, one column a target, and each person's losses to `classes`."""
     design = job.refit.design
     fold, donors = design.prepare(split), job.donors(split)
-    everything = np.arange(len(design.blocks))
     features, by_person = {}, []
-    others: list[PreparedRows] = []
     for fitted, columns, places in job.refit.fits(
         fold.train, split.targets, fold.y_train, fold.seeds
     ):
         targets, y = split.targets[places], fold.y_test[:, places]
         errors, variances = fitted.predict(fold.test)[:, columns] - y, job.refit.variances(targets)
-        others = others or [fold.test.shuffled(everything, order) for order in donors[:, 1]]
-        for place, target in enumerate(targets):
-            rise = _rise(changes(fitted, fold.test, others, columns[place]), errors[:, place])
-            features[str(target)] = (rise / variances[place]).astype(np.float32)
+        rises = _rises(fitted, columns, fold.test, errors, donors[:, 1])
+        for target, rise, variance in zip(targets, rises, variances, strict=True):
+            features[str(target)] = (rise / variance).astype(np.float32)
         if job.classes.names:
             losses = class_losses(job, fitted, columns, fold.test, y, donors)
             by_person.append({"classes": _by_person(losses / variances, targets, split.test)})
     return {"features": pl.DataFrame(features), **gather(by_person)}
 
 
-def _rise(moves: Floats, errors: Floats) -> Floats:
-    """Average (error + change)² - error² over shuffles and people, for each column."""
-    rise = np.einsum("spc,spc->c", moves, moves) + 2 * (errors @ moves).sum(axis=0)
-    return np.asarray(rise / (len(moves) * len(errors)))
+def _rises(
+    fitted: Fitted, outputs: Indices, rows: PreparedRows, errors: Floats, orders: Indices
+) -> Iterator[Floats]:
+    """Average (error + change)² - error² over shuffles and people, for each output and column."""
+    if isinstance(fitted, Linear) and len(rows) < len(fitted.coefficients):
+        # A change is a coefficient times a difference of two rows, so all outputs share the sums.
+        x, slopes = rows.view(fitted.view), fitted.coefficients[:, outputs].T
+        steps = np.eye(len(x))[orders] - np.eye(len(x))
+        squares = np.einsum("pc,pc->c", x, np.tensordot(steps, steps, ((0, 1), (0, 1))) @ x)
+        yield from slopes * (slopes * squares + 2 * errors.T @ steps.sum(axis=0) @ x) / orders.size
+        return
+    everything = np.arange(len(rows.preparation.usable))
+    others = [rows.shuffled(everything, order) for order in orders]
+    for output, own in zip(outputs, errors.T, strict=True):
+        moves = changes(fitted, rows, others, output)
+        yield (np.einsum("spc,spc->c", moves, moves) + 2 * (own @ moves).sum(axis=0)) / orders.size
 
 
 def class_losses(

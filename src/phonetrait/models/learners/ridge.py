@@ -15,6 +15,7 @@ import numpy as np
 
 from phonetrait.core.dataset import Floats
 from phonetrait.core.statistics import squared_error
+from phonetrait.models.folds import Fold
 from phonetrait.models.learners.protocol import Linear
 from phonetrait.models.training import PreparedRows, TrainingSet
 
@@ -29,27 +30,26 @@ RANK_TOLERANCE = 1e-10
 INNER_FOLDS = 5
 
 
-class Spectrum:
-    """The principal components of a training set's ranks, with a weight on each block.
+def ratios_for(total_variance: float, freedom: int) -> Floats:
+    """Return, as a column, each penalty's prior variance over the noise's."""
+    return SIGNAL_TO_NOISE[:, None] * freedom / total_variance
 
-    They come from the smaller of the two Gram matrices: people by people, or feature by feature.
-    """
 
-    def __init__(self, train: TrainingSet, weights: Mapping[int, float] | None = None) -> None:
-        weights = weights or dict.fromkeys(train.used_blocks(), 1.0)
-        self._ranks = train.rows.view("ranks")
-        self._inner = train.inner_folds(INNER_FOLDS) if train.repeated else []
-        self._weights = np.zeros(self._ranks.shape[1])
-        for block, weight in weights.items():
-            self._weights[train.block_columns([block])] = weight
-        if len(train.columns) >= len(train):
-            gram = sum(weight * train.block_gram(block) for block, weight in weights.items())
-            self.variances, self.components = _positive_eigenpairs(np.asarray(gram))
-        else:
-            root = np.sqrt(self._weights[train.columns])
-            ranks = train.rows.view("ranks", train.columns) * root
-            self.variances, axes = _positive_eigenpairs(ranks.T @ ranks)
-            self.components = ranks @ (axes / np.sqrt(self.variances))
+def posterior_of(
+    log_determinants: Floats, log_unexplained: Floats, freedom: int
+) -> tuple[Floats, Floats]:
+    """Weigh the penalties by marginal likelihood, for each target; return its log evidence too."""
+    return normalise((LOG_PRIOR - log_determinants / 2)[:, None] - freedom / 2 * log_unexplained)
+
+
+@dataclass(eq=False)
+class Components:
+    """Principal components of the training rows, one a column, and their sums of squares."""
+
+    variances: Floats
+    components: Floats
+    inner: Sequence[Fold] = ()
+    """The folds that choose the penalty, where the marginal likelihood cannot."""
 
     def solve(self, centred: Floats) -> tuple[Floats, Floats]:
         """Return each target's dual coefficients on the components, and its log evidence."""
@@ -57,13 +57,13 @@ class Spectrum:
         scores = self.components.T @ centred
         if not len(scores):
             return scores, np.zeros(centred.shape[1])
-        ratio = SIGNAL_TO_NOISE[:, None] * freedom / self.variances.sum()
+        ratio = ratios_for(self.variances.sum(), freedom)
         inflation = 1 + ratio * self.variances
         total = np.einsum("ij,ij->j", centred, centred)
         explained = (1 - 1 / inflation) @ scores**2 / np.where(total > 0, total, 1)
-        evidence = (LOG_PRIOR - np.log(inflation).sum(axis=1) / 2)[:, None]
-        posterior, evidence = normalise(evidence - freedom / 2 * np.log1p(-explained))
-        if self._inner:
+        determinants = np.log(inflation).sum(axis=1)
+        posterior, evidence = posterior_of(determinants, np.log1p(-explained), freedom)
+        if self.inner:
             posterior = np.eye(len(ratio))[:, self._left_out_errors(centred, ratio).argmin(axis=0)]
         scores *= (ratio / inflation).T @ posterior
         return scores, evidence
@@ -71,7 +71,7 @@ class Spectrum:
     def _left_out_errors(self, y: Floats, ratio: Floats) -> Floats:
         """Return each penalty's and target's squared error over the inner folds."""
         x, errors = self.components * np.sqrt(self.variances), np.zeros((len(ratio), y.shape[1]))
-        for fold in self._inner:
+        for fold in self.inner:
             own, scores = x - x[fold.train].mean(axis=0), y - y[fold.train].mean(axis=0)
             variances, axes = _positive_eigenpairs(own[fold.train].T @ own[fold.train])
             products, reach = (
@@ -82,14 +82,39 @@ class Spectrum:
                 error += squared_error(scores[fold.test], reach @ (weights[:, None] * products))
         return errors
 
+
+class Spectrum(Components):
+    """The principal components of a training set's ranks, with a weight on each block.
+
+    They come from the smaller of the two Gram matrices: people by people, or feature by feature.
+    """
+
+    def __init__(self, train: TrainingSet, weights: Mapping[int, float] | None = None) -> None:
+        weights = weights or dict.fromkeys(train.used_blocks(), 1.0)
+        self._ranks = train.rows.view("ranks")
+        self._weights = np.zeros(self._ranks.shape[1])
+        for block, weight in weights.items():
+            self._weights[train.block_columns([block])] = weight
+        if len(train.columns) >= len(train):
+            gram = sum(weight * train.block_gram(block) for block, weight in weights.items())
+            variances, components = _positive_eigenpairs(np.asarray(gram))
+        else:
+            root = np.sqrt(self._weights[train.columns])
+            ranks = train.rows.view("ranks", train.columns) * root
+            variances, axes = _positive_eigenpairs(ranks.T @ ranks)
+            components = ranks @ (axes / np.sqrt(variances))
+        inner = train.inner_folds(INNER_FOLDS) if train.repeated else []
+        super().__init__(variances, components, inner)
+
     def coefficients(self, dual: Floats) -> Floats:
         """Turn dual coefficients into one coefficient a feature."""
         return self._weights[:, None] * (self._ranks.T @ (self.components @ dual))
 
     def reach(self, rows: PreparedRows) -> Floats:
         """Return the matrix that turns dual coefficients into predictions for `rows`."""
-        weighted = rows.view("ranks") * self._weights
-        return np.asarray(np.linalg.multi_dot([weighted, self._ranks.T, self.components]))
+        used = np.flatnonzero(self._weights)
+        weighted = rows.view("ranks", used) * self._weights[used]
+        return np.asarray(np.linalg.multi_dot([weighted, self._ranks.T[used], self.components]))
 
 
 def normalise(log_weights: Floats) -> tuple[Floats, Floats]:

@@ -18,9 +18,9 @@ from phonetrait.study.project import study_recipes
 from phonetrait.study.recipe import Recipe
 from phonetrait.study.results import Results
 from phonetrait.study.stages.own_code import OwnMeasures
-from phonetrait.study.stages.reporting import conclude
+from phonetrait.study.stages.reporting import conclude, report
 from phonetrait.study.stages.results import Extracted, Sample
-from phonetrait.study.steps import DATASET, DESCRIPTIVES, FEATURES, MODELS, STABILITY, Step
+from phonetrait.study.steps import ANALYSES, DATASET, DESCRIPTIVES, EXPLAIN, FEATURES, MODELS, SLOW, STABILITY, Step
 
 if TYPE_CHECKING:
     from phonetrait.features.declaration import Measure
@@ -143,7 +143,20 @@ def _analyse(pipeline: Pipeline, recipes: Sequence[Recipe[Any]]) -> list[Step[An
         if not recipes:
             raise
         pipeline.runner.announce(f"The regression models are left out. {error}")
+    later = [recipe for recipe in recipes if recipe.step in SLOW]
     for recipe in recipes:
+        if recipe.step not in SLOW:
+            pipeline.make(recipe)
+    cache = pipeline.cache
+    waiting = [one.step for one in later if one.step not in cache or cache.changes(one)]
+    if EXPLAIN in waiting and not pipeline.folder.temporary:
+        # The first report may show nothing that is out of date, or has been switched off.
+        current = {recipe.step for recipe in recipes}.difference(waiting)
+        for step in set(cache).intersection((*ANALYSES, STABILITY)).difference(current):
+            cache.drop(step)
+        report(pipeline, unfinished=True)
+        pipeline.runner.announce("report.html has the answer. The interpretation will be added.")
+    for recipe in later:
         pipeline.make(recipe)
     return [recipe.step for recipe in recipes]
 

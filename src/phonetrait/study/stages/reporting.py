@@ -31,12 +31,17 @@ def conclude(pipeline: Pipeline) -> Results:
         if step in cache and step.name in recipes:
             pipeline.make(recipes[step.name])
     pipeline.keep_only([step for step in cache if step.name in recipes])
+    return pipeline.results(report(pipeline))
+
+
+def report(pipeline: Pipeline, *, unfinished: bool = False) -> dict[str, Any]:
+    """Write the report of the steps that the folder holds, and return what it says of the run."""
     pipeline.make(Recipe(DESCRIPTIVES))
-    about = _about(pipeline)
+    about = _about(pipeline) | ({"unfinished": True} if unfinished else {})
     if not pipeline.folder.temporary:
         values = {key: about[key] for key in HEADING} | {"a setting or library": digest_of(about)}
         pipeline.make(Recipe(REPORT, values=values), about=about)
-    return pipeline.results(about)
+    return about
 
 
 def _about(pipeline: Pipeline) -> dict[str, Any]:
