@@ -85,7 +85,8 @@ class Preparation:
         """Transform raw `values`, one row for each of `columns`, as the training rows were."""
         if view == "ranks":
             which = np.arange(len(self.ordered))[columns]
-            return _rank_new(self.ordered, self.observed, which, np.ascontiguousarray(values))
+            observed = self.observed * self.usable  # No learner reads the others.
+            return _rank_new(self.ordered, observed, which, np.ascontiguousarray(values))
         filled = impute(values, self.medians[columns])
         if view == "values":
             return filled
@@ -145,12 +146,14 @@ def _rank_training(
     """
     holder = np.empty(ordered.shape[1], np.intp)
     for feature in range(len(values)):
-        column, taken, observed = ordered[feature], 0, 0
+        column, observed = ordered[feature], 0
         for row in order[feature]:
+            if np.isnan(values[feature, row]):
+                break
             if position[row] >= 0:
-                column[taken], holder[taken] = values[feature, row], position[row]
-                observed += not np.isnan(column[taken])
-                taken += 1
+                column[observed], holder[observed] = values[feature, row], position[row]
+                observed += 1
+        column[observed:] = np.nan
         start = distinct = commonest = second = 0
         while start < observed:
             end = start + 1

@@ -26,13 +26,26 @@ BlockName: TypeAlias = tuple[str, bool]
 class PreparedRows:
     """People as learners see them. Each view has one row a person and all the table's columns."""
 
-    def __init__(self, preparation: Preparation, raw: Floats, ranks: Floats | None = None):
+    def __init__(
+        self,
+        preparation: Preparation,
+        values: Floats,
+        ranks: Floats | None = None,
+        rows: Indices | None = None,
+    ):
+        """Take some `rows` of the `values`, or all. Given their ranks, ridge never copies them."""
         self.preparation = preparation
-        self._raw = raw
+        self._values, self._rows = values, rows
         self._views: dict[View, Floats] = {} if ranks is None else {"ranks": ranks}
 
     def __len__(self) -> int:
-        return int(self._raw.shape[1])
+        return int(self._values.shape[1]) if self._rows is None else len(self._rows)
+
+    @property
+    def _raw(self) -> Floats:
+        if self._rows is not None:
+            self._values, self._rows = self._values.take(self._rows, axis=1), None
+        return self._values
 
     def view(self, view: View, columns: Indices | None = None) -> Floats:
         """Return one view, in column-major order. Without `columns` it is shared: never edit it."""
@@ -148,9 +161,7 @@ def training_set(
 ) -> TrainingSet:
     """Learn the preparation from `rows`. `classes` labels all columns, and `groups` all rows."""
     preparation = Preparation(features, rows, settings)
-    prepared = PreparedRows(
-        preparation, features.values.take(rows, axis=1), preparation.training_ranks
-    )
+    prepared = PreparedRows(preparation, features.values, preparation.training_ranks, rows)
     columns = np.flatnonzero(preparation.usable)
     if settings.max_correlation is not None and len(columns):
         columns = columns[

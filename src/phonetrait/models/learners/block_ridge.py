@@ -51,9 +51,9 @@ class BlockRidge:
         return found, np.asarray(cross @ vectors[:, first:], np.float64)
 
     def _is_wide(self, blocks: Collection[int]) -> bool:
-        """With fewer features than rows, it is the features' own matrix that is small."""
+        """With far fewer features than rows, the features' own matrix is the quicker."""
         features = sum(len(self._columns.get(block, ())) for block in blocks)
-        return features >= len(self._train) and not self._train.repeated
+        return features >= 0.4 * len(self._train) and not self._train.repeated
 
     def _summed(self, blocks: Collection[int]) -> tuple[Singles, Singles]:
         """Return the training rows' inner products with each other, and with the test rows."""
