@@ -1,8 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -11,6 +14,7 @@ import phonetrait
 from phonetrait import InputError
 from phonetrait.analyses.explain.run import explain
 from phonetrait.analyses.explain.settings import ExplainSettings
+from phonetrait.models import own_model
 from phonetrait.models.evaluation import evaluate
 from phonetrait.models.settings import ModelSettings
 from phonetrait.study.config.study_file import load_study
@@ -69,12 +73,26 @@ def test_a_black_box_is_interpreted_as_the_linear_model_inside_it():
         assert opened == pytest.approx(boxed, abs=1e-6)
 
 
-def test_a_scikit_learn_estimator_is_kept_as_plain_settings():
-    given = make_pipeline(MinMaxScaler((-1, 2)), Ridge(alpha=3))
-    kept = ModelSettings.parse({"models": {"mine": given}}).model_dump(
-        mode="json", exclude_unset=True
-    )
-    assert repr(ModelSettings.parse(kept).own[0].build()) == repr(given)
+def search():
+    return GridSearchCV(Ridge(), {"alpha": np.linspace(1, 20, 4)}, cv=KFold(2, shuffle=True))
+
+
+@pytest.mark.parametrize("given", [make_pipeline(MinMaxScaler((-1, 2)), Ridge(3)), search()])
+def test_a_scikit_learn_estimator_is_kept_as_plain_settings(given, monkeypatch):
+    kept = ModelSettings.parse({"models": {"mine": given}}).model_dump_json(exclude_unset=True)
+    monkeypatch.setattr(own_model, "_PASSED", {})
+    assert repr(ModelSettings.parse(json.loads(kept)).own[0].build()) == repr(given)
+
+
+def test_a_searchs_shuffled_folds_get_the_studys_seed():
+    first, second = (evaluated(people_table(60), models=search()) for _ in range(2))
+    assert first.predictions.equals(second.predictions)
+
+
+def test_no_other_process_reuses_the_results_of_code_that_may_have_changed(monkeypatch):
+    first, again = (ModelSettings.parse({"models": Constant()}).own[0].revision for _ in range(2))
+    monkeypatch.setattr(own_model, "_PROCESS", "another")
+    assert first == again != ModelSettings.parse({"models": Constant()}).own[0].revision
 
 
 def test_later_commands_and_other_parameters(tmp_path):

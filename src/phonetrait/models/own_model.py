@@ -1,12 +1,16 @@
 """A user's own scikit-learn regressor, as settings that a results folder can keep."""
 
 import hashlib
+import math
+import uuid
 from collections.abc import Mapping
 from importlib.util import find_spec
+from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, JsonValue, PrivateAttr, model_validator
 
 from phonetrait.core.errors import InputError
@@ -15,6 +19,9 @@ from phonetrait.core.user_code import run_module
 
 _PASSED: dict[str, Any] = {}
 """Estimators that no import path describes, by digest, for later commands of this process."""
+
+_PROCESS = uuid.uuid4().hex
+"""A pickle only names the code that it imports, so no other process may reuse such results."""
 
 
 class OwnModel(Settings):
@@ -54,7 +61,8 @@ class OwnModel(Settings):
         if self.revision.startswith("passed") and self._passed is None:
             raise InputError(
                 f'The model "{self.name}" came from Python and has no import path. Evaluate it '
-                "again in this Python process, or define it in a module that can be imported."
+                "again in this Python process, or give its import path instead of the object, "
+                'such as models={"mine": "my_models.MINE"}.'
             )
         try:
             if self._passed is not None:
@@ -90,19 +98,21 @@ def own_model(name: str, given: Any) -> dict[str, Any]:
         import cloudpickle
         from sklearn.base import clone
 
-        unfitted = clone(given)
-        revision = f"passed {hashlib.sha256(cloudpickle.dumps(unfitted)).hexdigest()}"
+        unfitted, source = clone(given), _revision({"estimator": type(given).__module__})
+        digest = hashlib.sha256(cloudpickle.dumps((unfitted, source, _PROCESS)))
+        revision = f"passed {digest.hexdigest()}"
         _PASSED[revision] = unfitted
         return {"name": name, "estimator": type(given).__name__, "revision": revision}
 
 
 def _described(value: Any) -> Any:
     """Spell an estimator as plain data, or raise TypeError."""
-    if (
-        value is None
-        or type(value) in (bool, int, str)
-        or (type(value) is float and value * 0 == 0)
-    ):
+    if isinstance(value, np.ndarray) and value.dtype in (np.float64, np.int64):
+        return {"array": _described(value.tolist())}
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(value) is float and not math.isfinite(value):
+        return {"float": str(value)}  # Such as a grid search's error_score. JSON has no NaN.
+    if value is None or type(value) in (bool, int, float, str):
         return value
     if type(value) in (list, tuple):
         items = [_described(item) for item in value]
@@ -111,12 +121,18 @@ def _described(value: Any) -> Any:
         return {"table": {key: _described(item) for key, item in value.items()}}
     kind = type(value)
     # Only a library's classes are sure to be the same when they are imported again.
-    if not hasattr(value, "get_params") or not kind.__module__.startswith("sklearn."):
+    if not kind.__module__.startswith("sklearn."):
         raise TypeError(kind)
     module = kind.__module__.partition("._")[0]
     if getattr(resolve_name(module), kind.__name__, None) is not kind:
         raise TypeError(kind)
-    parameters = {key: _described(item) for key, item in value.get_params(deep=False).items()}
+    if hasattr(value, "get_params"):
+        given = value.get_params(deep=False)
+    elif hasattr(value, "get_n_splits") and vars(value).keys() == signature(kind).parameters.keys():
+        given = vars(value)
+    else:
+        raise TypeError(kind)
+    parameters = {key: _described(item) for key, item in given.items()}
     return {"estimator": f"{module}.{kind.__name__}", "parameters": parameters}
 
 
@@ -126,6 +142,10 @@ def _built(value: Any) -> Any:
         return [_built(item) for item in value]
     if not isinstance(value, dict):
         return value
+    if value.keys() == {"float"}:
+        return float(value["float"])
+    if value.keys() == {"array"}:
+        return np.array(_built(value["array"]))
     if value.keys() == {"tuple"}:
         return tuple(_built(value["tuple"]))
     if "estimator" in value:

@@ -65,9 +65,8 @@ class Own:
         if not len(train.columns):
             return Linear("scaled", coefficients, y.mean(axis=0))
         x, made, estimators = train.rows.view("scaled", train.columns), self.model.build(), []
-        unseeded = [k for k, v in made.get_params().items() if "random_state" in k and v is None]
         for scores, seed in zip(y.T, seeds, strict=True):
-            estimators.append(clone(made).set_params(**dict.fromkeys(unseeded, seed % 2**32)))
+            estimators.append(_seeded(clone(made), seed % 2**32))
             _guarded(self.model.name, estimators[-1].fit, x.copy(), scores.copy())
         fitted = FittedOwn(self.model.name, estimators, train.columns)
         if not type(made).__module__.startswith("sklearn.") or any(
@@ -79,6 +78,16 @@ class Own:
         rest = fitted.predict(train.rows) - x @ coefficients[train.columns]
         is_linear = (np.ptp(rest, axis=0) <= 1e-9 * y.std(axis=0)).all()
         return Linear("scaled", coefficients, rest.mean(axis=0)) if is_linear else fitted
+
+
+def _seeded(estimator: Any, seed: int) -> Any:
+    parameters = estimator.get_params()
+    for value in parameters.values():
+        # A search's splitter, such as a shuffled KFold, has a seed that is no parameter.
+        if hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
+            value.random_state = seed
+    unseeded = (key for key, value in parameters.items() if "random_state" in key and value is None)
+    return estimator.set_params(**dict.fromkeys(unseeded, seed))
 
 
 def _guarded(name: str, call: Callable[..., Any], *arguments: Floats) -> Any:
