@@ -135,3 +135,24 @@ def test_tests_that_shuffle_rows_are_refused():
 def test_person_means_skip_what_is_missing():
     values = np.array([[1, np.nan], [2, np.nan], [np.nan, 0.1], [4, 0.1], [6, 0.1]])
     np.testing.assert_array_equal(person_means(values, [0, 2]), [[1.5, np.nan], [5, 0.1]])
+
+
+def test_a_covariate_given_on_one_day_is_the_persons_and_a_daily_one_is_not():
+    number, first = pl.col("person").str.slice(1).cast(int), pl.col("person").is_first_distinct()
+    table = days().with_columns(
+        gender=pl.when(first).then(pl.when(number < 22).then(pl.lit("f")).otherwise(pl.lit("m"))),
+        place=pl.when(first).then(pl.lit("away")).otherwise(pl.lit("home")),
+        ill=pl.when(first).then(pl.lit("yes")),
+    )
+    found = evaluated(table, "mood", groups="person", only="gender=f", covariates="place")
+    assert found.performance["n", "rows"].row(0) == (22, 22 * DAYS)
+    assert found.sample["level", "n"].rows() == [("f", 22), ("(several)", 22)]
+    found = evaluated(table, "mood", groups="person", only="ill=yes")
+    assert found.performance["rows"][0] == PEOPLE
+
+
+def test_an_id_that_lost_its_zeros_in_some_rows_stops():
+    zeros = pl.when(pl.int_range(pl.len()) < 400).then(pl.lit("00")).otherwise(pl.lit(""))
+    table = days().with_columns(person=zeros + pl.col("person").str.slice(1))
+    with pytest.raises(InputError, match="may be the same person as"):
+        evaluated(table, "trait", groups="person")

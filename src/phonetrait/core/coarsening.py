@@ -45,8 +45,15 @@ def common_categories(app_time: pl.DataFrame) -> pl.DataFrame:
 
 
 def rounded_subgroups(subgroups: pl.DataFrame) -> pl.DataFrame:
-    """Blur the sizes of subgroups, and the figures that imply them, if a few people are left."""
+    """Blur the sizes of subgroups, and the figures that imply them, if a few people are left.
+
+    Mean errors times sizes add up, which would give the errors of those in no subgroup, or in
+    whom two covariates differ. So a subgroup's sum is only told to within a crowd's errors.
+    """
+    errors = pl.col("rmse", "mean_error")
+    step = (CROWD * pl.col("rmse") / pl.col("n")).round_sig_figs(1).clip(lower_bound=1e-300)
     blurred, figures = pl.when("few_withheld"), pl.col(pl.Float64).exclude("p_difference", "p_holm")
+    subgroups = subgroups.with_columns(((errors / step + 0.5).floor() * step).round_sig_figs(6))
     return subgroups.with_columns(
         blurred.then(pl.col("n") // CROWD * CROWD).otherwise("n"),
         blurred.then(figures.round_sig_figs(2)).otherwise(figures),

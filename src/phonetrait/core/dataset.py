@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phonetrait.core.big_five import levels_of
+from phonetrait.core.covariates import CATEGORIES
 from phonetrait.core.notes import Note
 from phonetrait.core.tables.table import fold
 
@@ -21,6 +22,9 @@ CLASSES = ("communication", "apps", "music", "mobility", "phone")
 
 PERSON = "person"
 """The column of IDs. As `groups`, it lets people have several rows."""
+
+SEVERAL = "(several)"
+"""The category of a person whose rows are in more than one."""
 
 DAY_NIGHT = "day_night"
 """The sixth group of Stachl et al.: a flag on features of any class."""
@@ -129,11 +133,24 @@ class Dataset:
 
     @cached_property
     def per_person(self) -> "Dataset":
-        """One row a person: the means of their rows, with the covariates of the first."""
+        """One row a person: the means of their rows."""
         if not self.repeated:
             return self
         x, y = (person_means(values, self.first_rows) for values in (self.x, self.y))
-        return replace(self.rows(self.first_rows), x=x, y=y, row_numbers=None)
+        covariates = pl.DataFrame([self._of_people(column) for column in self.covariates])
+        first = self.rows(self.first_rows)
+        return replace(first, x=x, y=y, covariates=covariates, row_numbers=None)
+
+    def _of_people(self, covariate: pl.Series) -> pl.Series:
+        if covariate.dtype.is_numeric() and covariate.name not in CATEGORIES:
+            means = person_means(covariate.cast(pl.Float64).to_numpy(), self.first_rows)
+            return pl.Series(covariate.name, means, nan_to_null=True)
+        own = pl.col("value").drop_nulls()
+        rows = pl.DataFrame({"person": self.persons, "value": covariate.cast(pl.String)})
+        category = pl.when(own.n_unique() > 1).then(pl.lit(SEVERAL)).otherwise(own.first())
+        return (
+            rows.group_by("person", maintain_order=True).agg(c=category)["c"].alias(covariate.name)
+        )
 
     @cached_property
     def levels(self) -> pl.DataFrame:

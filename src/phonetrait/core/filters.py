@@ -14,7 +14,7 @@ def meeting(covariates: pl.DataFrame, conditions: Sequence[str]) -> pl.Series:
     met: dict[str, pl.Series] = {}
     for condition in conditions:
         name, _, wanted = (part.strip() for part in condition.partition("="))
-        if not wanted or not name[-1:].isalnum():
+        if not wanted or not name or name[-1] in "<>!":
             raise InputError(
                 f"only is {shown(condition)}; expected a covariate and a value, such as "
                 "gender=female, or a range, such as age=18..30 or age=30.."

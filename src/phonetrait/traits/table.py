@@ -119,8 +119,12 @@ def load_table(
         _refuse_unsafe_numbering(rows, scores, source)
     taken = {*features.values.columns, *scores.scores.columns, rows.id_column or ""}
     known = read_covariates(rows.table, rows.people, kept_apart, taken, missing)
-    beside = {"covariates": known, "unused": rows.unused(taken)}
     numbers = rows.table.lines.to_list() if rows.people.is_duplicated().any() else None
+    if numbers and known is not None and (stable := _given_once(known)):
+        known = known.with_columns(pl.col(stable).drop_nulls().first().over(PERSON))
+        template = "Given in only some of a person's rows, and taken for all of them: {names:20}."
+        notes.append(shareable_note("given_once", template, names=stable))
+    beside = {"covariates": known, "unused": rows.unused(taken)}
     joined = join(features, scores, targets=targets, row_numbers=numbers, **beside)
     places = {"predictor": _places(rows)}
     places |= {} if isinstance(traits, Traits) else {"target": _places(source)}
@@ -129,6 +133,17 @@ def load_table(
         notes.append(shareable_note("rows_without_values", template, count=lost))
     every_note = (*rows.table.notes, *notes, *scores.remarks, *joined.notes)
     return replace(joined, notes=every_note, places=places)
+
+
+def _given_once(covariates: pl.DataFrame) -> list[str]:
+    """Name the covariates that differ between people only, and are blank in some of their rows."""
+    cells = pl.exclude(PERSON)
+    values = cells.drop_nulls().n_unique()
+    is_stable = (values.over(PERSON) <= 1).all()
+    has_gaps = (cells.is_null() & (values.over(PERSON) == 1)).any()
+    # A column with one value in all only marks some days, such as those of an illness.
+    found = [covariates.select(test).row(0) for test in (is_stable, has_gaps, values > 1)]
+    return [name for name, *tests in zip(covariates.columns[1:], *found, strict=True) if all(tests)]
 
 
 def load_features(
@@ -165,10 +180,23 @@ def _read_rows(
             first: dict[str, str] = {}
             spellings = {one: first.setdefault(caseless_id(one), one) for one in rows.people}
             rows = replace(rows, people=rows.people.replace(spellings))
+            _refuse_respelled(rows)
         else:
             refuse_repeats(rows, _ONE_ROW_EACH)
         read.append(rows)
     return read
+
+
+def _refuse_respelled(rows: Respondents) -> None:
+    """Stop at 007 beside 7: if a spreadsheet did that, one person is on both sides of a split."""
+    first: dict[str, str] = {}
+    for row in rows.people.is_first_distinct().arg_true():
+        person = rows.people[row]
+        if (other := first.setdefault(loose_id(person), person)) != person:
+            raise InputError(
+                f"{rows.table.place(row)}: {shown(person)} may be the same person as "
+                f"{shown(other)}. Spell one person's ID in one way, or two people's less alike."
+            )
 
 
 def _names_ids(groups: str | None, rows: Respondents) -> bool:
@@ -252,7 +280,10 @@ def _features(
         described = pl.DataFrame(
             [(name, None, False, None, None) for name in names], _DICTIONARY, orient="row"
         )
-    described = described.filter(~pl.col("feature").is_in(list(kept_apart)))
+    if both := [name for name in described["feature"] if name in kept_apart]:
+        described = described.filter(~pl.col("feature").is_in(both))
+        template = "Named as covariates, and so left out of the predictors: {names:20}."
+        notes.append(shareable_note("no_predictors", template, names=both))
     if described.is_empty():
         raise InputError(f"{table.name} has no predictor column.")
     values = [

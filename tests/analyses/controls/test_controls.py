@@ -66,12 +66,14 @@ def test_people_who_lack_a_control_stay_in():
     ("options", "message"),
     [
         ({"controls": "agee"}, 'Did you mean "age"'),
+        ({"controls": "rare"}, "Fewer than 5 people differ"),
         ({"controls": "note"}, "160 categories"),
         ({"controls": "site", "groups": "site"}, "keep its groups whole"),
     ],
 )
 def test_a_control_that_cannot_be_one(options, message):
     table = people_table().with_columns(note="n" + pl.col("person"), site=pl.int_range(160) % 8)
+    table = table.with_columns(rare=pl.int_range(160) < 4)
     with pytest.raises(InputError, match=message):
         evaluated(table, **options)
 

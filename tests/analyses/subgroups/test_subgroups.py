@@ -64,6 +64,34 @@ def test_the_size_of_a_tiny_subgroup_does_not_follow_from_the_others():
     assert results.shareable["subgroups"]["n"].to_list() == [80, 70]
 
 
+def test_mean_errors_do_not_add_up_to_that_of_one_person_in_no_subgroup():
+    table = people_table().with_columns(Sex=pl.when(pl.int_range(160) > 0).then("Sex"))
+    sums = []
+    for score in (-0.1, 0.1):
+        own = table.with_columns(E=pl.when(pl.col("Sex").is_null()).then(score).otherwise("E"))
+        results = evaluated(own, subgroups="gender,age")
+        signed = pl.col("n") * pl.when(covariate="age").then(1).otherwise(-1) * pl.col("mean_error")
+        exact, shown = results.subgroups, results.shareable["subgroups"]
+        sums.append([rows.select(signed.sum()).item() for rows in (exact, shown)])
+        assert shown["mean_error"].to_list() == pytest.approx(exact["mean_error"], abs=0.06)
+    assert np.diff(sums, axis=0)[0] == pytest.approx([-0.2, 0])
+
+
+def test_thirds_of_large_numbers_that_lie_close_together():
+    table = people_table(90).with_columns(born=1991 + pl.int_range(90) % 9)
+    assert evaluated(table, subgroups="born").subgroups["level", "n"].rows() == [
+        ("under 1994", 30),
+        ("1994 to under 1997", 30),
+        ("1997 or over", 30),
+    ]
+
+
+def test_a_predictor_that_becomes_a_covariate_is_named():
+    table = people_table().rename({"x5": "x (5)"})
+    found = evaluated(table, only="x (5)=0..")
+    assert "left out of the predictors: x (5)." in found.notes["note"][0]
+
+
 def test_a_filter_gives_the_study_of_that_subgroup():
     table = people_table()
     found = evaluated(table, only="gender=Female, age=..30, age=35..")
@@ -81,6 +109,7 @@ def test_a_filter_gives_the_study_of_that_subgroup():
         ({"only": "gender"}, "such as gender=female"),
         ({"subgroups": "gender=1:2"}, "Only a number can be cut"),
         ({"subgroups": "age=25-40"}, "age=25:40"),
+        ({"subgroups": "age,age=30"}, "a covariate twice"),
         ({"subgroups": "os"}, "matches no column"),
     ],
 )

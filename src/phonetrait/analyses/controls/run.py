@@ -17,7 +17,8 @@ from phonetrait.core.covariates import (
     find_covariate,
 )
 from phonetrait.core.dataset import Dataset, Floats
-from phonetrait.core.errors import InputError
+from phonetrait.core.errors import InputError, listing
+from phonetrait.core.rarity import CROWD
 from phonetrait.core.statistics import holm, holm_tail
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.core.yes_no import as_probability
@@ -47,7 +48,17 @@ def controls(
     """Say what each model adds to the controls, on the folds of the evaluation."""
     design = Design(dataset, model_settings, seed=seed)
     named = _named(dataset, settings.covariates, model_settings.groups)
-    job = _Job(design, Covariate(SortedFeatures(np.hstack(list(map(_encoded, named))))))
+    columns = np.hstack(list(map(_encoded, named)))
+    _, kind, sizes = np.unique(
+        np.nan_to_num(columns), axis=0, return_inverse=True, return_counts=True
+    )
+    # The skill of what only a few people have would tell of their scores.
+    if design.count(np.flatnonzero(kind != sizes.argmax())) < CROWD:
+        raise InputError(
+            f"Fewer than {CROWD} people differ from the rest in {listing(v.name for v in named)}, "
+            "so there is nothing to control for. Name other controls."
+        )
+    job = _Job(design, Covariate(SortedFeatures(columns)))
     found = gather(runner.map("Controls", _fit_split, job, design.splits, threads=True))
     rows = found["predictions"].sort("target", "model", "repeat", "person")
     over_controls = HeldOut.each(design, rows)

@@ -23,10 +23,20 @@ def levels_by(dataset: Dataset, entry: str) -> pl.Series:
         )
     if values.dtype == pl.String:
         return values.cast(pl.Enum(sorted(values.drop_nulls().unique(), key=natural_order)))
-    known = values.gather(dataset.first_rows).drop_nulls().to_numpy()
-    thirds = [float(f"{cut:.3g}") for cut in np.quantile(known, [1 / 3, 2 / 3], method="higher")]
-    points = sorted(set(cuts if given else thirds))
-    middle = (f"{low:g} to under {high:g}" for low, high in pairwise(points))
-    names = [f"under {points[0]:g}", *middle, f"{points[-1]:g} or over"]
+    points = sorted(set(cuts if given else _thirds(values, dataset)))
+    ends = [f"{point:.15g}" for point in points]
+    middle = (f"{low} to under {high}" for low, high in pairwise(ends))
+    names = [f"under {ends[0]}", *middle, f"{ends[-1]} or over"]
     places = pl.Series(np.searchsorted(points, values.to_numpy(), side="right"))
     return pl.Series(name, names, pl.Enum(names)).gather(places.set(values.is_null(), None))
+
+
+def _thirds(values: pl.Series, dataset: Dataset) -> list[float]:
+    """Cut so that each person weighs the same, at points that are round for the values' spread."""
+    known = values.is_finite().fill_null(False).to_numpy()
+    numbers, persons = values.to_numpy()[known], dataset.persons[known]
+    weights = 1 / np.bincount(persons)[persons]
+    shares = np.array([1 / 3, 2 / 3]) + 1e-9  # A band starts at its cut.
+    low, high = np.quantile(numbers, shares, weights=weights, method="inverted_cdf")
+    digits = 1 - int(np.floor(np.log10(high - low or np.ptp(numbers))))
+    return [round(float(cut), digits) for cut in (low, high)]

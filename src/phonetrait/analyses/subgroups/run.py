@@ -11,6 +11,7 @@ from phonetrait.analyses.subgroups.levels import levels_by
 from phonetrait.analyses.subgroups.results import Subgroups
 from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.core.dataset import Dataset, Floats, Indices
+from phonetrait.core.errors import InputError, listing
 from phonetrait.core.notes import shareable_note
 from phonetrait.core.rarity import CROWD
 from phonetrait.core.statistics import difference_p, holm
@@ -34,6 +35,8 @@ def subgroups(
     """Give each subgroup's accuracy, and test whether the subgroups of a covariate differ."""
     design, rows, withheld = Design(dataset, model_settings, seed=seed), [], []
     columns = {levels.name: levels for levels in (levels_by(dataset, by) for by in settings.by)}
+    if len(columns) < len(set(settings.by)):
+        raise InputError(f"subgroups names a covariate twice: {listing(settings.by)}. Keep one.")
     for target, whole in enumerate(HeldOut.each(design, predictions)):
         people = design.people_with(target)
         for name, levels in columns.items():
