@@ -1,5 +1,6 @@
 import numpy as np
 import polars as pl
+import pyreadstat
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -100,8 +101,27 @@ def test_interpretation_and_prediction_are_of_probabilities(tmp_path):
     ]
     expected = roc_auc_score(new["smokes"] == "YES", smokes["estimate"])
     assert found.validation["auc"].to_list() == [pytest.approx(expected), None]
+    assert "it is “yes” and not “no”" in found.notes["note"][0]
+    as_flags = new.with_columns(pl.col("smokes") == "YES")
+    again = phonetrait.predict(tmp_path, new, traits=as_flags, quiet=True, jobs=1)
+    assert again.validation.equals(found.validation)
     with pytest.raises(InputError, match='in the study it was "no" or "yes"'):
         phonetrait.predict(tmp_path, new, traits=answers(2, 1, seed=1), quiet=True, jobs=1)
+
+
+def test_spss_labels_say_which_code_is_yes_and_name_the_subgroups(coded, tmp_path):
+    table = answers(1, 2).with_columns(pl.col("Sex").replace_strict({"female": 1, "male": 2}))
+    labels = {"smokes": {1: "Yes", 2: "No"}, "Sex": {1: "woman", 2: "man"}}
+    pyreadstat.write_sav(table, tmp_path / "study.sav", variable_value_labels=labels)
+    found = evaluated(tmp_path / "study.sav", "smokes", subgroups="gender")
+    assert found.predictions.equals(coded.predictions.filter(target="smokes", model="ridge"))
+    assert found.subgroups["level"].to_list() == ["man", "woman"]
+
+
+def test_estimates_say_that_the_models_are_of_a_subgroup(tmp_path):
+    evaluated(people_table(), only="gender=male", out=tmp_path)
+    found = phonetrait.predict(tmp_path, people_table(seed=1), quiet=True, jobs=1)
+    assert "one subgroup only: gender=male" in found.notes["note"][0]
 
 
 def test_genders_auc_on_phonestudy_is_scikit_learns(real_data):

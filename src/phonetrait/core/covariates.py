@@ -115,6 +115,14 @@ def to_categories(table: Table, column: str, missing: Collection[str]) -> pl.Ser
     return unified(without_missing(_blanked(table, column, missing).text(column)))
 
 
+def with_labels(table: Table, codes: pl.Series) -> pl.Series:
+    """Return categories by their SPSS value labels, if each code has one of its own."""
+    labels, seen = table.labels.get(codes.name, {}), codes.drop_nulls().unique()
+    if not labels or len({labels[code] for code in seen if code in labels}) < len(seen):
+        return codes
+    return codes.replace_strict(labels, default=None, return_dtype=pl.String)
+
+
 def usual_names(columns: Iterable[str]) -> dict[str, str]:
     """Map the columns that are called as a covariate usually is to its name: Sex to gender."""
     by_spelling = {fold(column): column for column in columns}
@@ -187,6 +195,7 @@ def read_covariates(
         for column, name in names.items()
         if name != "person"
     }
+    columns |= {name: with_labels(table, columns[name]) for name in CATEGORIES if name in columns}
     return pl.DataFrame({"person": people, **columns}) if columns else None
 
 

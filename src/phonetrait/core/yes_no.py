@@ -33,6 +33,8 @@ def labels_of(scores: pl.Series) -> tuple[str, str] | None:
 def coded(scores: pl.Series, labels: Sequence[str]) -> pl.Series:
     """Return the scores as 0 and 1, by the labels of those two."""
     text, codes = _spelled(scores), {keyword(label): n for n, label in enumerate(labels)}
+    if keyword(labels[0]) in NO and keyword(labels[1]) in YES:
+        codes = dict.fromkeys(NO, 0) | dict.fromkeys(YES, 1)
     seen = {value: codes.get(keyword(value)) for value in text.drop_nulls().unique().sort()}
     if other := [value for value, code in seen.items() if code is None and value != "NaN"]:
         raise InputError(

@@ -48,7 +48,7 @@ def evaluate(
         comparisons=comparisons,
         target_labels=pl.DataFrame(labels),
         protocol=_protocol(design),
-        notes=(*_notes(design, performance), *_label_notes(dataset)),
+        notes=(*_notes(design, performance), *label_notes(dataset)),
     )
 
 
@@ -131,7 +131,8 @@ def _protocol(design: Design) -> pl.DataFrame:
     )
 
 
-def _label_notes(dataset: Dataset) -> Iterator[Note]:
+def label_notes(dataset: Dataset) -> Iterator[Note]:
+    """Say which value of each yes/no target the probabilities are of."""
     template = (
         "{target} has two values. The models give the probability that it is “{yes}” and not "
         "“{no}”."

@@ -9,8 +9,10 @@ from phonetrait.core.covariates import (
     CATEGORIES,
     USUAL_CODES,
     coded_numbers,
+    keyword,
     to_categories,
     usual_names,
+    with_labels,
 )
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.joining import is_among
@@ -45,7 +47,10 @@ def to_scores(
             "has two categories. Make a yes/no column of it, give ordered answers as numbers, or "
             "leave categories out with --missing (`missing` under [traits])."
         )
-    return scores
+    # SPSS files often code yes as 1 and no as 2.
+    said = with_labels(table, scores)
+    is_answer = said.dtype == pl.String and set(map(keyword, said.drop_nulls())) <= {*YES, *NO}
+    return said if is_answer and len(kinds) <= 2 else scores
 
 
 def to_flags(

@@ -9,7 +9,7 @@ from phonetrait.analyses.prediction.estimates import NewPeople, estimate, given_
 from phonetrait.analyses.prediction.settings import PredictSettings
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
-from phonetrait.core.notes import private_note
+from phonetrait.core.notes import Note, private_note, shareable_note
 from phonetrait.core.packing import matrix_of
 from phonetrait.core.people import match_ids
 from phonetrait.core.settings import TextSettings
@@ -17,6 +17,7 @@ from phonetrait.core.tables.reading import TableSource, read_table
 from phonetrait.core.work import Runner
 from phonetrait.core.yes_no import coded
 from phonetrait.ingest.people.inclusion import include
+from phonetrait.models.evaluation import label_notes
 from phonetrait.study.privacy.withdrawals import Forgotten
 from phonetrait.study.recipe import Agenda
 from phonetrait.study.stages.results import Estimates, Extracted
@@ -25,6 +26,11 @@ from phonetrait.study.store.cache import Cache
 from phonetrait.traits.loading import load_traits
 from phonetrait.traits.settings import TraitSettings
 from phonetrait.traits.table import load_features
+
+_OF_A_SUBGROUP = (
+    "The models are of one subgroup only: {conditions:50}. The new people were not checked for "
+    "that, so leave out those who are not in it."
+)
 
 
 @dataclass(frozen=True)
@@ -71,10 +77,15 @@ def estimate_traits(
     if tables.scores is not None:
         traits = _columns_of(tables, dataset)
     estimates = estimate(*arguments, seed=seed, for_all=traits is not None, runner=runner)
+    notes = tuple(
+        shareable_note("trained_on_subgroup", _OF_A_SUBGROUP, **note.values).about("estimates")
+        for note in trained.cache[DATASET].notes
+        if note.code == "subgroup"
+    ) + tuple(note.about("estimates") for note in label_notes(dataset))
     if traits is None:
-        return Estimates(estimates=given_out(estimates))
+        return Estimates(estimates=given_out(estimates), notes=notes)
     observed = load_traits(traits, tables.scores, exclude=forgotten)
-    return _validated(estimates, observed.scores, dataset)
+    return _validated(estimates, observed.scores, dataset, notes)
 
 
 def _from_logs(extracted: Extracted, trained: Trained) -> NewPeople:
@@ -122,7 +133,9 @@ def _columns_of(tables: NewTables, dataset: Dataset) -> TraitSettings:
     return TraitSettings(scores=found or dataset.targets, id=named, **dict(tables.saved))
 
 
-def _validated(estimates: pl.DataFrame, scores: pl.DataFrame, dataset: Dataset) -> Estimates:
+def _validated(
+    estimates: pl.DataFrame, scores: pl.DataFrame, dataset: Dataset, earlier: tuple[Note, ...]
+) -> Estimates:
     if not set(dataset.targets) & set(scores.columns):
         targets = listing(dataset.targets, last="or")
         raise InputError(f"The new people's scores have no column {targets}.")
@@ -147,5 +160,5 @@ def _validated(estimates: pl.DataFrame, scores: pl.DataFrame, dataset: Dataset) 
     return Estimates(
         estimates=given_out(estimates),
         validation=validate(estimates, observed, dataset),
-        notes=tuple(note.about("validation") for note in notes),
+        notes=(*earlier, *(note.about("validation") for note in notes)),
     )
