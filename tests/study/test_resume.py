@@ -36,6 +36,24 @@ def test_a_finished_study_computes_and_rewrites_nothing(study, monkeypatch):
     assert {state for state, _ in states(study).values()} == {"done"}
 
 
+def test_the_answer_is_reported_before_the_interpretation(study, monkeypatch):
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    edit(study, "[explain]\nenabled = false", "[explain]\nrepeats = 1\nsubsets = false")
+    page = study.parent / "results" / "report.html"
+    with monkeypatch.context() as patch:
+        patch.setattr("phonetrait.analyses.explain.run.explain", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            phonetrait.run(study, quiet=True)
+    assert "Not finished." in page.read_text("utf-8")
+    assert "Held-out r" in page.read_text("utf-8")
+    with pytest.raises(phonetrait.InputError, match="unfinished: no explain"):
+        phonetrait.share(study, study.parent / "osf")
+    phonetrait.run(study, quiet=True)
+    assert "Not finished." not in page.read_text("utf-8")
+
+
 FITTED = ["models", "behaviours", "report"]
 
 

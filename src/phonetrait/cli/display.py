@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from phonetrait.study.results import Results
 
 _MOST_ROWS = 40
+_FURTHER = {
+    "within_between": ("Within and between people", "level", "n", "r", "low", "high", "p_holm"),
+    "increments": ("Skill that behaviour adds to the controls", "gain", "low", "high", "p_holm"),
+    "subgroups": ("Subgroups; p tests their difference", "covariate", "level", "n", "r", "p_holm"),
+}
 
 
 def say(message: str = "") -> None:
@@ -82,8 +87,12 @@ def findings(results: "Results") -> None:
             has_r = models["lead"] == "r"
             models = models.with_columns(r=models["r_mean"].set(~has_r, None))
             shown = ["r"] * has_r.any()
+        shown += ["auc"] * ("auc" in models)
         columns = ["target", "model", "n", "skill", *shown, "p_holm", "significant"]
         table(models.select(columns).rename({"significant": "detected"}), title)
+    for name, (title, *figures) in _FURTHER.items():
+        if name in results:
+            table(results[name].select("target", "model", *figures), title)
     _behaviours(results)
     if "tertiles" in results:
         columns = ["target", "n", "accuracy", "baseline", "improvement", "p_holm", "significant"]
@@ -204,7 +213,8 @@ def estimated(results: "Results") -> None:
     counts = outcomes.group_by("target", "estimated", "note", maintain_order=True).len("people")
     table(counts.select("target", "people", "estimated", "note"), "Estimates")
     if "validation" in results:
-        table(results.validation, "External validation")
+        shown = results.validation.select("target", "n", "^(r|r_low|r_high|auc|skill|coverage)$")
+        table(shown, "External validation (validation.csv has more)")
     say("\nEstimates this uncertain support research on groups, not decisions about a person.")
     say(f"Wrote estimates.csv to {results.folder}")
 
