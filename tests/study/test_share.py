@@ -9,6 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import phonetrait
+from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.cli.main import run_command
 from phonetrait.core.dataset import Dataset
 from phonetrait.models.settings import ModelSettings
@@ -17,8 +18,9 @@ from phonetrait.study.config.study_file import load_study
 from phonetrait.study.recipe import Agenda, Heading, Recipe
 from phonetrait.study.sharing.data import DATA, RERUN, pseudonymous
 from phonetrait.study.sharing.descriptions import TABLES
+from phonetrait.study.sharing.settings import settings_text
 from phonetrait.study.stages.results import Sample
-from phonetrait.study.steps import MODELS, STEPS
+from phonetrait.study.steps import MODELS, STEPS, SUBGROUPS
 from phonetrait.study.store import cache
 from tests.study.searching import files_holding
 from tests.study.support import QUICK, edit
@@ -221,3 +223,10 @@ def test_a_persons_repeated_rows_get_one_new_id_and_lose_their_order():
     assert rows.columns == ["person", "mood", "was", "day"]
     assert rows["person"].n_unique() == rows.n_unique(["person", "was"]) == 10
     assert rows["day"].to_list() != day.tolist()
+
+
+def test_subgroups_keep_their_cut_points_unless_their_column_is_unknown():
+    by = SubgroupSettings(by=["age=25:40", "zzclinic=3"])
+    recipe = Recipe(SUBGROUPS, {"subgroups": by})
+    text = settings_text(Agenda({recipe.name: recipe}, Heading()), {"age", "subgroups", "by"})
+    assert tomllib.loads(text)["subgroups"]["by"] == ["age=25:40"]

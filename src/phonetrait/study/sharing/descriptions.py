@@ -21,7 +21,7 @@ TABLES = {
     "coverage_by_day": "People observed in each stream on each day of their participation, rounded "
     "down to a multiple of five.",
     "app_time_summary": "The share of app time in each category of apps.",
-    "levels": "Whether each target is a domain, a facet or neither.",
+    "levels": "The broader scale, if any, to which each target belongs.",
     "common_features": "The class, unit and meaning of each analysed feature. The report calls it "
     "dictionary.csv.",
     "flow": "People at each step from the export to the analysis.",
@@ -70,7 +70,7 @@ TABLES = {
     "projection_quantiles": "Rounded quantiles of that accuracy over the splits. They stand in for "
     "the report's projection_splits.csv.",
     "projection_loadings": "The weight of each item in each component.",
-    "projection_correlations": "Correlations of components with each other and with the traits.",
+    "projection_correlations": "Correlations of components with each other and the targets.",
     "checks": "Each check for an artefact in words, and whether it raised a flag.",
     "check_shuffled": "Skill for the real scores, and for scores shuffled among the people.",
     "check_covariates": "What covariates predict alone, and what behaviour adds to them.",

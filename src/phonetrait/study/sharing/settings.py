@@ -100,10 +100,15 @@ def _shown(place: str, value: Any, known: Collection[str], withheld: list[str]) 
     if isinstance(value, tuple | list):
         items = (_shown(place, item, known, withheld) for item in value)
         return [item for item in items if item is not None]
-    if isinstance(value, str) and not _is_known(value, known):
+    if isinstance(value, str) and not _is_known(_without_cuts(place, value), known):
         withheld.append(place)
         return None
     return to_jsonable_python(value)
+
+
+def _without_cuts(place: str, text: str) -> str:
+    """Drop the numbers of "age=25:40": the report names its subgroups by them."""
+    return re.sub(r"=[\d.:]+$", "", text) if place in ("subgroups.by", "inclusion.only") else text
 
 
 def _entries(
