@@ -201,7 +201,7 @@ def test_the_page_alone_gives_figures_and_exact_numbers(browser, study, files, t
         for kind in ("svg", "pdf"):
             link = f"#figure-answer [download$={kind}]"
             assert downloaded(page, link) == files[f"figures/answer.{kind}"]
-        rows = rows_of(downloaded(page, "[download='table-8-performance.csv']"))
+        rows = rows_of(downloaded(page, "#performance [download$='performance.csv'] >> nth=0"))
     expected = study[0]["performance"].filter(model="ridge")["target", "r", "p"].rows()
     assert [(row["target"], float(row["r"]), float(row["p"])) for row in rows] == expected
 
@@ -219,8 +219,9 @@ def test_text_leads_to_the_section_table_or_feature_that_it_names(browser, files
     with opened(browser, save(files, tmp_path)) as page:
         page.locator("#answer").get_by_role("link", name="“Artefact checks”").click()
         expect(page.locator("#checks h2")).to_be_in_viewport()
-        page.get_by_role("link", name="“Class importance in units of R²” (Table 13)").click()
-        expect(page.locator("#table-13 td").first).to_be_in_viewport()
+        title = "Class importance in units of R²"
+        page.get_by_role("link", name=f"“{title}” (Table ").click()
+        expect(page.get_by_label(title, exact=True).locator("td").first).to_be_in_viewport()
         page.locator("#answer").get_by_role("link", name="“Time spent on activity 2,").click()
         first = page.locator("#entries td.code").first
         expect(first).to_have_text("measure_2__outgoing__weekend__daily_mean")
@@ -231,7 +232,8 @@ def test_text_leads_to_the_section_table_or_feature_that_it_names(browser, files
 def test_in_print_a_heading_stays_with_what_it_introduces(browser, files, tmp_path):
     with opened(browser, save(files, tmp_path)) as page:
         # A mark after each heading, opening paragraph and title tells them apart in the PDF.
-        starts = "h2, h3, :is(h2, h3) + p:not(:last-child), .title, summary, tr.group th"
+        opening = ":is(h2, h3) + p:has(+ :not(p, h3))"
+        starts = f"h2, h3, {opening}, .title, summary, tr.group th"
         page.add_style_tag(content=f":is({starts})::after {{ content: '§' }}")
         for paper in ("A4", "Letter"):
             printed = subprocess.run(

@@ -4,14 +4,20 @@ import polars as pl
 import pytest
 
 from phonetrait.core.notes import shareable_note
-from phonetrait.report.blocks import Figure
-from phonetrait.report.check_findings import check_findings
+from phonetrait.report.blocks import TRAIT, Figure, label, table
+from phonetrait.report.check_findings import check_findings, members
 from phonetrait.report.figures import canvas
 from phonetrait.report.findings import Findings
 from phonetrait.report.notes import spelled_out
+from phonetrait.report.outcomes import wording
 from phonetrait.report.sections.answer import answer
+from phonetrait.report.sections.appendix import descriptives
+from phonetrait.report.sections.behaviours import behaviours
+from phonetrait.report.sections.controls import conclusion
 from phonetrait.report.sections.interpretation import interpretation
+from phonetrait.report.sections.methods import as_text
 from phonetrait.report.sections.performance import context
+from phonetrait.report.sections.sample import coverage
 
 
 @pytest.fixture(autouse=True)
@@ -84,3 +90,54 @@ def test_notes_name_traits_and_models_but_keep_what_one_would_type(files):
         'elastic net for day and night; or subset_model = "forest" for '
         "Emotional stability and my_own."
     )
+
+
+def test_a_report_of_outcomes_rewords_its_own_text_but_no_title_of_a_paper(study):
+    tables = {"tertiles": study[0]["tertiles"].with_columns(target=pl.lit("PHQ9"))}
+    findings = Findings(tables, study[1])
+    worded = wording(findings)
+    text = worded(as_text(findings))
+    assert "classified each outcome's tertiles" in text
+    assert "as a predictor for basic personality traits." in text
+    shown = worded(table("Any", [{"target": "PHQ9", "of": "Traits"}], [TRAIT], by=label("", "of")))
+    assert (shown.groups, shown.rows) == (["Outcomes"], [["PHQ-9"]])
+
+
+def test_no_code_stands_for_a_category_a_control_or_a_covariate(study):
+    shares = pl.DataFrame({"category": ["social_networks"], "share": 1.0})
+    (shown,) = coverage(Findings({"app_time_summary": shares}, {}))
+    assert shown.rows == [["Social networks", "100.0%"]]
+    tables = {
+        "controls": pl.DataFrame({"control": ["os"], "entered": "category"}),
+        "increments": pl.DataFrame({"target": ["E"], "significant": False}),
+    }
+    assert conclusion(Findings(tables, {})).endswith("over phone type.")
+    assert members({"members": "age+education"}) == "age and education"
+
+
+def test_methods_give_an_own_models_parameters_but_no_path(study):
+    tables, about = study
+    own = {"name": "mine", "estimator": "a.B", "parameters": {"C": 0.5, "memory": "/home/me"}}
+    models = about["settings"]["models"] | {"models": ["ridge", "mine"], "own": [own]}
+    text = as_text(Findings(tables, about | {"settings": {"models": models}}))
+    assert "mine (a.B with C = 0.5 and its own memory)" in text
+
+
+def test_one_test_is_not_said_to_be_adjusted(study):
+    tables = study[0] | {"performance": study[0]["performance"].filter(target="E")}
+    assert "predicted if p ≤ .05 in one test." in as_text(Findings(tables, study[1]))
+
+
+def test_the_section_counts_as_many_behaviours_as_the_methods(study):
+    protocol = study[0]["behaviour_protocol"].with_columns(behaviours=55)
+    opening = next(behaviours(Findings(study[0] | {"behaviour_protocol": protocol}, {})))
+    named = study[0]["behaviours"]["behaviour"].n_unique()
+    assert f"form 55 behaviours, of which {named} are common enough" in opening.text
+
+
+def test_a_yes_no_target_has_a_share_and_no_density_curve(study):
+    tables = {name: study[0][name] for name in ("trait_summary", "densities")}
+    labels = pl.DataFrame({"target": ["E"], "no": "calm", "yes": "loud"})
+    summary, curves = descriptives(Findings(tables | {"target_labels": labels}, {}))
+    assert summary.note.endswith("The mean of Extraversion is the share of “loud”.")
+    assert set(curves.data["name"]) == {"C", "A", "N"}

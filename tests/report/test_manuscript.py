@@ -114,7 +114,7 @@ def test_any_text_stays_text(text):
 
 def test_users_names_stay_text(odd_files):
     rows = word.tables(word.opened(odd_files["manuscript.docx"]))["performance: ridge regression"]
-    assert {studies.MARKUP, studies.MATHS, studies.FORMULA} <= {row["Trait"] for row in rows}
+    assert {studies.MARKUP, studies.MATHS, studies.FORMULA} <= {row["Outcome"] for row in rows}
 
 
 def test_the_file_tells_of_no_author_and_no_time(files, monkeypatch):
@@ -243,3 +243,9 @@ def test_its_numbers_are_those_of_the_csv_files(results, request):
     assert set(re.findall(CITATION, text)) == works
     if results == "studentlife_out":
         assert {("Wang", "2014"), ("John", "1991"), ("Ester", "1996")} <= works
+
+
+def test_a_note_names_another_table_by_its_number():
+    rows, columns = [{"x": "a"}], [label("X", "x")]
+    blocks = table("First", rows, columns), table("Second", rows, columns, note="See “First”.")
+    assert "Note. See Table 1." in word.paragraphs(word.opened(of_blocks(*blocks)))

@@ -58,4 +58,4 @@ def test_a_finding_spells_out_its_trait_and_nothing_else(study):
     rivals = tables["check_covariates"].with_columns(covariate=pl.lit("ward A b"))
     figures = tables["check_shuffled"], tables["check_power"], rivals, pl.DataFrame()
     found = check_findings(*figures, words.trait).filter(target="A", check="ward A b")["finding"][0]
-    assert found.startswith('"ward A b" alone was not found to predict Agreeableness.')
+    assert found.startswith("Ward A b alone was not found to predict Agreeableness.")

@@ -154,6 +154,7 @@ def span(header: str, low: str, high: str, write: Writer = words.decimal) -> Rep
 
 TRAIT = label("Trait", "target", words.trait)
 MODEL = label("Model", "model", words.model)
+MEASURE = label("Measure", "measure", lambda name: words.sentence_case(words.measure(name)))
 FEATURE_CLASS = ReportColumn(
     "Class",
     lambda row: words.behaviour(row["class"]) + (", day/night" if row.get("day_night") else ""),

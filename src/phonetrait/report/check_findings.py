@@ -77,7 +77,7 @@ def _shuffled(row: Row, beats_chance: bool, detected: bool) -> str:
 
 
 def _named(covariate: str) -> str:
-    return STANDARD_COVARIATES.get(covariate, f'"{covariate}"')
+    return STANDARD_COVARIATES.get(covariate, covariate)
 
 
 def members(row: Row) -> str:
@@ -92,7 +92,8 @@ def _covariate(row: Row, detected: bool) -> str:
     subject = f"{words.sentence_case(rival)} alone"
     if name == ALL_COVARIATES:
         subject = f"The set of covariates ({members(row)})"
-    added = f"{row['skill_added'] * 100:.1f} percentage points ({words.p_clause(row['p_added'])})"
+    p = words.p_clause(row["p_added"])
+    added = f"{words.points(row['skill_added'])} percentage points (unadjusted {p})"
     adds = f"Behaviour adds {added if row['behaviour_adds'] else 'nothing detectable'} to it."
     if not row["predicts"]:
         return f"{subject} was not found to predict {target}." + (f" {adds}" if detected else "")

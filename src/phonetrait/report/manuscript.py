@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
-from typing import TypeAlias, TypeGuard
+from typing import TypeAlias, TypeGuard, TypeVar
 
 from phonetrait.core.errors import listing
 from phonetrait.report import words
@@ -12,6 +13,7 @@ from phonetrait.report.manuscript_file import WordFile
 from phonetrait.report.references import cited_in
 
 Section: TypeAlias = tuple[str, Sequence[Block]]
+Numbered = TypeVar("Numbered", ReportTable, Figure)
 
 MOST_ROWS = 80
 """A folded table with more rows is for looking things up, so only its CSV file is named."""
@@ -56,7 +58,7 @@ def manuscript(
     if moved:
         file.heading("Further tables", 2)
     for table in moved:
-        file.table(labels[id(table)], table)
+        file.table(labels[id(table)], writer.noted(table))
     return file.save()
 
 
@@ -136,9 +138,13 @@ class _Writer:
                 self.file.go_on(f"For “{block.title}” ({rows} rows), see {place}.")
         for block in shown:
             if isinstance(block, Figure):
-                self.file.figure(self._labels[id(block)], block)
+                self.file.figure(self._labels[id(block)], self.noted(block))
             elif not any(block is other for other in later):
-                self.file.table(self._labels[id(block)], block)
+                self.file.table(self._labels[id(block)], self.noted(block))
+
+    def noted(self, block: Numbered) -> Numbered:
+        """Number the tables and figures that a note names."""
+        return replace(block, note=self._pointing(block.note))
 
     def _prose(self, block: Block, level: int) -> None:
         if _has_role(block, "heading"):

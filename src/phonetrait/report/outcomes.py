@@ -11,6 +11,7 @@ import polars.selectors as cs
 
 from phonetrait.report.blocks import Block, Figure, Items, Link, ReportTable, Sentences, Text
 from phonetrait.report.findings import Findings
+from phonetrait.report.references import REFERENCES
 
 Worded = TypeVar("Worded", bound=Block | str)
 
@@ -21,10 +22,10 @@ _OUR_WORDS = ("note", "finding", "kind", "topic", "step", "reason")
 
 
 def wording(findings: Findings) -> Callable[[Worded], Worded]:
-    """Return what rewords a block or a text: traits become outcomes, and users' names stay."""
+    """Return what rewords a block or a text: traits become outcomes, and others' words stay."""
     if findings.big_five:
         return lambda block: block
-    names = sorted(_users_names(findings), key=len, reverse=True)
+    names = sorted({*_users_names(findings), *REFERENCES}, key=len, reverse=True)
     pattern = re.compile("|".join([*map(re.escape, names), _TRAIT, f"(?P<credit>{_CREDIT})"]))
 
     def swap(match: re.Match[str]) -> str:
@@ -60,6 +61,7 @@ def _through(part: Any, reworded: Callable[[str], str]) -> Any:
             return replace(part, title=reworded(part.title), note=reworded(part.note))
         case ReportTable():
             columns = [replace(column, header=reworded(column.header)) for column in part.columns]
-            texts = {n: _through(getattr(part, n), reworded) for n in ("title", "note", "rows")}
+            fields = ("title", "note", "rows", "groups")
+            texts = {name: _through(getattr(part, name), reworded) for name in fields}
             return replace(part, columns=columns, **texts)
     return part

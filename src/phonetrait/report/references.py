@@ -144,3 +144,6 @@ def cited_in(text: str) -> list[str]:
 def plain(reference: str) -> str:
     """Return a reference without its marks of italics."""
     return reference.replace("*", "")
+
+
+REFERENCES = frozenset(map(plain, _WORKS.values()))

@@ -20,6 +20,8 @@ DOMAINS = {
     "N": "Neuroticism",
     "ES": "Emotional stability",
 }
+SCALES = {"PHQ9": "PHQ-9", "PHQ8": "PHQ-8", "GAD7": "GAD-7"}
+SYSTEMS = {"android": "Android", "ios": "iOS"}
 MODELS = {
     "baseline": "Baseline",
     "ridge": "Ridge regression",
@@ -57,7 +59,7 @@ def trait(target: str) -> str:
     """Spell out a domain's letter or a facet's code; any other name is the user's own."""
     if facet := facet_named(target):
         return f"{facet.code} {sentence_case(re.sub('[._]', ' ', facet.title).strip())}"
-    return DOMAINS.get(target, target)
+    return DOMAINS.get(target) or SCALES.get(target, target)
 
 
 def traits(targets: Iterable[str], *, most: int = 8, last: str = "and") -> str:
@@ -87,6 +89,11 @@ def stream(name: str) -> str:
     return STREAMS[name].title if name in STREAMS else sentence_case(name.replace("_", " "))
 
 
+def category(name: str) -> str:
+    """Name a category of apps."""
+    return sentence_case(name.replace("_", " "))
+
+
 def reason(text: str) -> str:
     """Say why rows were set aside."""
     gloss = " (the phone checked and had nothing to record)" if text == EMPTY_PROBE else ""
@@ -95,7 +102,7 @@ def reason(text: str) -> str:
 
 def level(name: str) -> str:
     """Name the group of traits over which class effects are averaged."""
-    return "All traits" if name == "targets" else sentence_case(name)
+    return "Overall" if name == "targets" else sentence_case(name)
 
 
 def measure(name: str) -> str:

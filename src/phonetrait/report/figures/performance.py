@@ -90,6 +90,12 @@ def _boxes(
     axes.plot(median, rows, marker, color=colour, markersize=3, zorder=4)
 
 
+def named_curves(curve: pl.DataFrame) -> str:
+    """Give the sentence that a note on `learning_curves` needs if some have no name."""
+    many = curve["target"].n_unique() > len(SERIES)
+    return f" The {len(SERIES)} best traits are named." * many
+
+
 @canvas.drawing
 def learning_curves(
     curve: pl.DataFrame, size: str = "people", title: str = "People in the training set"

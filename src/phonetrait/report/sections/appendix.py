@@ -36,7 +36,12 @@ _ENDS = (
 
 def descriptives(findings: Findings) -> Iterator[Block]:
     """Describe the traits and some features, as in Appendix A of Mønsted et al."""
-    yield from findings.table("trait_summary", "Trait scores", [TRAIT, *_STATISTICS], note=_ENDS)
+    yes_no = {row["target"]: row["yes"] for row in findings.rows("target_labels")}
+    shares = (
+        f" The mean of {words.trait(t)} is the share of “{yes}”." for t, yes in yes_no.items()
+    )
+    note = _ENDS + "".join(shares)
+    yield from findings.table("trait_summary", "Trait scores", [TRAIT, *_STATISTICS], note=note)
     if "trait_summary" in findings:
         names = {target: words.trait(target) for target in findings["trait_summary"]["target"]}
         yield from _distributions(findings, "trait", names)
@@ -54,7 +59,11 @@ def descriptives(findings: Findings) -> Iterator[Block]:
 
 
 def _distributions(findings: Findings, kind: str, titles: Mapping[str, str]) -> Iterator[Block]:
-    if (curves := findings.get("densities", kind=kind)).height:
+    curves = findings.get("densities", kind=kind)
+    # Two values make no curve.
+    if curves.height and kind == "trait" and "target_labels" in findings:
+        curves = curves.filter(~pl.col("name").is_in(findings["target_labels"]["target"].implode()))
+    if curves.height:
         yield Figure(
             f"{kind}-densities",
             f"Distributions of the {kind}s",

@@ -53,7 +53,7 @@ def what_goes_with(findings: Findings) -> Iterator[Block]:
         yield Text("Which behaviours go with each trait", "heading")
     yield from _sentences(findings, shown)
     if diffuse:
-        which = words.traits(diffuse)
+        which = words.traits(diffuse, last="or")
         if len(diffuse) > IN_THE_ANSWER:
             domains = findings.domains_among(diffuse)
             which = f"{len(diffuse)} of the predicted traits"
@@ -88,8 +88,10 @@ def behaviours(findings: Findings) -> Iterator[Block]:
     """Give the remaining sentences, the evidence behind all of them, and the associations."""
     if "behaviours" in findings:
         found, tested = claims(findings), findings["behaviours"]["behaviour"].n_unique()
+        formed = max([tested, *(ran["behaviours"] for ran in findings.rows("behaviour_protocol"))])
+        named = f", of which {tested:,} are common enough to be named" * (tested < formed)
         yield Text(
-            f"The features form {words.counted(tested, 'behaviour')} that enough people had. Each "
+            f"The features form {words.counted(formed, 'behaviour')}{named}. Each "
             "was tested by what it predicts alone in held-out people, with adjustment for their "
             "number within each trait. "
             + "Each person counts by the means of their rows. " * ("within_between" in findings)
@@ -171,6 +173,8 @@ def _ranking(findings: Findings) -> Iterator[Block]:
         note += " Bold rows pass the test, and are ordered by both."
     if not listed["significant"].all():
         note += " Where no behaviour passes, the best is shown, as a lead only."
+    if "feature_reliability" in findings:
+        note += " Reliability is that feature's, as “Stability” explains."
     if copies.drop_nulls().height:
         columns.append(number("Near copies", "copies", words.count))
         note += " Near copies are further significant behaviours that say much the same."

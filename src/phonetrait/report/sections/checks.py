@@ -7,8 +7,7 @@ from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.blocks import PEOPLE, TRAIT, Block, Items, Row, Text, label, number, table
 from phonetrait.report.check_findings import check_findings, members
-from phonetrait.report.figures.canvas import SERIES
-from phonetrait.report.figures.performance import learning_curves
+from phonetrait.report.figures.performance import learning_curves, named_curves
 from phonetrait.report.findings import Findings, distinct
 
 FLAG = number("Flag", "flagged", words.yes_no)
@@ -48,7 +47,7 @@ def checks(findings: Findings) -> Iterator[Block]:
     yield table(_IN_WORDS, worded, columns, source="checks", by=TRAIT, strong="flagged")
     yield from _evidence(findings)
     note = "A line still rising at its right end suggests that more people would help."
-    note += f" The {len(SERIES)} best traits are named." * (shuffled.height > len(SERIES))
+    note += named_curves(shuffled)
     title = "Learning curve"
     yield from findings.figure("learning_curve", "learning-curve", title, note, learning_curves)
 
@@ -79,7 +78,7 @@ def _evidence(findings: Findings) -> Iterator[Block]:
         number("Holm p", "p_alone_holm", words.p_value),
         number("Skill with behaviour", "skill_both", words.percent),
         number("Behaviour adds", "skill_added", words.change),
-        number("p", "p_added", words.p_value),
+        number("Unad\u00adjusted p", "p_added", words.p_value),
         FLAG,
     ]
     title = "What covariates predict alone, and what behaviour adds to them"

@@ -71,21 +71,18 @@ def method(findings: Findings) -> Iterator[str]:
     if "increments" not in findings:
         return
     yield (
-        f"To test what behaviour adds over {_named(findings)}, we fitted these controls by least "
+        f"To test what behaviour adds over {_named(findings)}, we fitted the controls by least "
         "squares in each training set, and then each model to their residuals."
     )
-    if numbers := findings.get("controls", entered="number")["control"].to_list():
-        yield (
-            f"We entered {listing(numbers, most=50)} by value and by rank, with an indicator "
-            "where missing."
-        )
-    if categories := findings.get("controls", entered="category")["control"].to_list():
-        yield f"For {listing(categories, most=50)}, each category had an indicator."
+    if numbers := _named(findings, entered="number"):
+        yield f"We entered {numbers} by value and by rank, with an indicator where missing."
+    if categories := _named(findings, entered="category"):
+        yield f"For {categories}, each category had an indicator."
     yield (
         "The gain in skill was tested through the held-out partial correlation, one-sided and "
         "with Holm's adjustment."
     )
 
 
-def _named(findings: Findings) -> str:
-    return listing(findings["controls"]["control"], most=50)
+def _named(findings: Findings, **where: str) -> str:
+    return listing(map(words.check, findings.get("controls", **where)["control"]), most=50)

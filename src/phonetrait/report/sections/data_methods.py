@@ -15,6 +15,7 @@ SCORING_NOTES = (
 )
 """The codes of the notes that belong in a manuscript."""
 
+_SAMPLE_NOTES = ("subgroup", "rows_without_values")
 _SETS = {"stachl2020": "Stachl et al. (2020)", "monsted2018": "Mønsted et al. (2018)"}
 
 
@@ -40,7 +41,7 @@ def people(findings: Findings) -> Iterator[str]:
         yield "Features and scores had been computed beforehand, and were read from a table."
     if rules := list(_inclusion_rules(findings)):
         yield f"To be included, people needed {in_full(rules)}."
-    yield from (note["note"] for note in findings.rows("notes", code="subgroup"))
+    yield from (row["note"] for row in findings.rows("notes") if row["code"] in _SAMPLE_NOTES)
     yield from sample_sentences(findings)
 
 

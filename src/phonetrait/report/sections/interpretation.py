@@ -10,6 +10,7 @@ from phonetrait.report import words
 from phonetrait.report.blocks import (
     FEATURE_CLASS,
     HOLM_P,
+    MEASURE,
     TRAIT,
     Block,
     Figure,
@@ -69,8 +70,9 @@ def interpretation(findings: Findings) -> Iterator[Block]:
     if models:
         yield Text(
             "These results describe what the models use, not what causes a trait. Correlated "
-            "features share their importance, and a large class gains from its size. Treat single "
-            "features as leads for another study."
+            "features share their importance"
+            + ", and a large class gains from its size" * ("class_importance" in findings)
+            + ". Treat single features as leads for another study."
             + " “Notes” says what was left out, and why."
             * bool(findings.rows("notes", topic="explain"))
         )
@@ -128,7 +130,7 @@ def _top_features(findings: Findings, model: str, *, aside: bool = False) -> Ite
         )
     columns = [
         ReportColumn("Feature", lambda row: row["description"] or row["feature"], "prose"),
-        FEATURE_CLASS,
+        *[FEATURE_CLASS] * (top["class"].count() > 0),
         number("Importance", "importance", lambda value: words.decimal(value, 4)),
         span("95% interval", "low", "high", lambda value: words.decimal(value, 4)),
         HOLM_P,
@@ -219,7 +221,7 @@ def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
         yield Figure(
             f"local-effects-{model}-{page}",
             title,
-            f"Up to {effects.COLUMNS} features a trait. "
+            f"Up to {effects.COLUMNS} features for each trait. "
             "Each curve shows how the prediction, in the trait's own units, changes with one "
             "feature. Grey bars show where people lie. Long tails are compressed, so read the "
             "ticks. Each stretch holds five or more people, and the ends are cut off.",
@@ -232,7 +234,7 @@ def _local_effects(findings: Findings, model: str) -> Iterator[Block]:
 def _class_effects(findings: Findings, model: str) -> Iterator[Block]:
     gain = [
         CLASS,
-        label("Measure", "measure", words.measure),
+        MEASURE,
         number("Gain", "effect", words.fine),
         span("95% interval", "low", "high", words.fine),
         HOLM_P,

@@ -1,5 +1,6 @@
 """A methods text, written from the settings that were used and from what really ran."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -24,7 +25,13 @@ def method(findings: Findings) -> Iterator[Text]:
         "Sample": (data_methods.people,),
         "Questionnaire": (data_methods.questionnaire,),
         "Logs and features": (data_methods.logs, data_methods.features, data_methods.locations),
-        "Prediction": (_prediction, repeated_rows.method, controls.method, subgroups.method),
+        "Prediction": (
+            _prediction,
+            _yes_no,
+            repeated_rows.method,
+            controls.method,
+            subgroups.method,
+        ),
         "Behaviours and interpretation": (behaviour_methods, _interpretation),
         "Further analyses": (sensor_methods, stability_methods, _tertiles, _checks),
         "Software": (_software,),
@@ -76,12 +83,12 @@ def _prediction(findings: Findings) -> Iterator[str]:
     )
     yield _filters(settings["preparation"])
     yield from _learners(settings, repeated="within_between" in findings)
-    yield from _yes_no(findings)
     scored = findings["performance"].filter(pl.col("model") != "baseline")
     primary = settings["primary"]
     family = f" of the primary model, the {words.model_inside(primary)}" if primary else ""
-    tests = words.counted(int(scored["primary"].sum()), "test")
-    rule = f"p ≤ {words.short(findings.alpha)} after adjustment (Holm, 1979) over {tests}{family}"
+    tests = int(scored["primary"].sum())
+    adjusted = f"after adjustment (Holm, 1979) over {tests:,} tests" if tests > 1 else "in one test"
+    rule = f"p ≤ {words.short(findings.alpha)} {adjusted}{family}"
     measures = (
         "We report Pearson's r and R² within test folds, and skill, 1 − SSE(model) / "
         "SSE(baseline) over all held-out rows"
@@ -91,8 +98,10 @@ def _prediction(findings: Findings) -> Iterator[str]:
         yield from _held_out_test(None if "within_between" in findings else settings["groups"])
         yield (
             f"A trait counted as predicted if {rule}. Intervals of the held-out r are at the "
-            f"level where that procedure stopped ({findings.confidence}), so they exclude zero "
-            "for just these traits."
+            f"level {'where that procedure stopped' if tests > 1 else 'of that test'} "
+            f"({findings.confidence}), so they exclude zero just where a trait was predicted. An "
+            "upper limit below zero is given as zero, since cross-validation alone can push r "
+            "below zero."
         )
         return
     yield f"{measures}, with variance-corrected 95% intervals (Nadeau & Bengio, 2003)."
@@ -155,7 +164,7 @@ def _learners(settings: Mapping[str, Any], *, repeated: bool) -> Iterator[str]:
             f"median-imputed features, {shape}."
         )
     clipped = f"median-imputed z scores clipped at ±{settings['preparation']['clip']:g} SD"
-    classes = {own["name"]: f" ({own['estimator']})" for own in settings.get("own", ())}
+    classes = {own["name"]: f" ({_estimator(own)})" for own in settings.get("own", ())}
     for name in (name for name in settings["models"] if name not in words.MODELS):
         yield f"Our own model, {name}{classes.get(name, '')}, was fitted to {clipped}."
     if "net" in models:
@@ -171,8 +180,19 @@ def _learners(settings: Mapping[str, Any], *, repeated: bool) -> Iterator[str]:
         )
 
 
+def _estimator(own: Mapping[str, Any]) -> str:
+    """Name the class and its parameters; any but a number or a word could be a path."""
+    given = [
+        f"{key} = {value}"
+        if re.fullmatch(r"-?\d[\d.e+-]*|[A-Za-z_]\w*", str(value))
+        else f"its own {key}"
+        for key, value in own.get("parameters", {}).items()
+    ]
+    return f"{own['estimator']} with {in_full(given)}" if given else str(own["estimator"])
+
+
 def _yes_no(findings: Findings) -> Iterator[str]:
-    if "auc" in findings["performance"]:
+    if "auc" in findings.get("performance"):
         targets = distinct(findings["performance"].drop_nulls("auc"), "target")
         yield (
             f"For {words.traits(targets, most=len(targets))}, coded 0 and 1, folds were stratified "

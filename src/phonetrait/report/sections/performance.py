@@ -8,6 +8,7 @@ import polars as pl
 from phonetrait.report import words
 from phonetrait.report.blocks import (
     HOLM_P,
+    MEASURE,
     MODEL,
     PEOPLE,
     TRAIT,
@@ -198,7 +199,7 @@ def _comparisons(findings: Findings) -> Iterator[ReportTable]:
         TRAIT,
         MODEL,
         label("Against", "other", words.model),
-        label("Measure", "measure", words.measure),
+        MEASURE,
         number("Difference", "difference", words.fine),
         span("95% interval", "low", "high", words.fine),
         HOLM_P,

@@ -73,9 +73,12 @@ def within_between(findings: Findings) -> Iterator[Block]:
 def method(findings: Findings) -> Iterator[str]:
     """Describe how repeated rows were handled."""
     if "within_between" in findings:
+        rows = findings.get("within_between", level="between")["rows"]
+        count = " to ".join(map(words.count, sorted({min(rows), max(rows)})))
         yield (
-            "Each person had several rows, which stayed on one side of every split; the tests' "
-            "units were people. We correlated held-out predictions with scores within people "
+            f"People had several rows ({count} with a score in all), which stayed on one side of "
+            "every split; the tests' units were people. "
+            "We correlated held-out predictions with scores within people "
             "(both centred on the person's mean) and between people (those means), with Holm's "
             "adjustment over both levels. Single behaviours, the artefact checks and the "
             "descriptive statistics used each person's means."

@@ -1,5 +1,6 @@
 """Who took part, what their phones recorded, and how reliably their traits were measured."""
 
+import math
 from collections.abc import Iterator
 
 import polars as pl
@@ -25,8 +26,8 @@ STREAM = label("Stream", "stream", words.stream)
 HEAD_COUNT = number("People", "people", words.count)
 REASON = label("Reason", "reason", words.sentence_case, "prose")
 LOW_RELIABILITY = 0.7
-_SYSTEMS = {"android": "Android", "ios": "iOS"}
-_LEVELS = _SYSTEMS | {"(pooled)": "in categories pooled for privacy", "(not given)": "not given"}
+_LEVELS = {"(pooled)": "in categories pooled for privacy", "(not given)": "not given"}
+LEVEL = label("Level", "level", lambda name: words.SYSTEMS.get(name, name))
 
 
 def participants(findings: Findings) -> Iterator[Block]:
@@ -39,8 +40,7 @@ def participants(findings: Findings) -> Iterator[Block]:
     if sentences := list(sample_sentences(findings)):
         yield Text(" ".join(sentences))
     if levels := [row for row in findings.rows("sample") if row["level"] is not None]:
-        level = label("Level", "level", lambda name: _SYSTEMS.get(name) or name)
-        columns = [level, PEOPLE, number("Share", "share", words.percent)]
+        columns = [LEVEL, PEOPLE, number("Share", "share", words.percent)]
         note = (
             "Shares are of all analysed people, with or without a value. Levels of fewer than five "
             "people are pooled, with a further one if they could otherwise be worked out from the "
@@ -81,7 +81,7 @@ def _age_figures(age: Row) -> str:
 
 
 def _level(row: Row) -> str:
-    level = _LEVELS.get(row["level"]) or row["level"]
+    level = (words.SYSTEMS | _LEVELS).get(row["level"]) or row["level"]
     code = "coded " * level.lstrip("-").isdecimal()
     return f"{code}{level} for {words.people(row['n'])} ({words.percent(row['share'])})"
 
@@ -110,7 +110,10 @@ def coverage(findings: Findings) -> Iterator[Block]:
     for unknown in findings.rows("app_time_summary", category="uncategorised"):
         if share := unknown["share"]:
             yield Text(f"Apps with no known category took {words.percent(share)} of app time.")
-    columns = [label("Category", "category"), number("Share", "share", words.percent)]
+    columns = [
+        label("Category", "category", words.category),
+        number("Share", "share", words.percent),
+    ]
     note = "Shares of the time in categories that five or more people used."
     title = "App time by category"
     yield from findings.table("app_time_summary", title, columns, note=note, fold_over=8)
@@ -144,4 +147,7 @@ def reliability(findings: Findings) -> Iterator[Block]:
         number("Cronbach's α", "alpha"),
         span("95% interval", "alpha_low", "alpha_high"),
     ]
-    yield table("Internal consistency of the scales", scales, columns, source="reliability")
+    more = (scales["n"] > findings.about.get("people", math.inf)).any()
+    note = "Of everyone who answered, whether or not they were analysed." * more
+    title = "Internal consistency of the scales"
+    yield table(title, scales, columns, note=note, source="reliability")

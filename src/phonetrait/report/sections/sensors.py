@@ -36,8 +36,8 @@ def sensors(findings: Findings) -> Iterator[Block]:
         yield Figure(
             "sensors",
             "What each stream gives alone, and what is lost without it",
-            f"For the predicted traits, {TRAITS_DRAWN} at most. A loss below zero means that the "
-            "model did better without the stream.",
+            f"For {f'{TRAITS_DRAWN} of ' * (len(drawn) > TRAITS_DRAWN)}the predicted traits. A "
+            "loss below zero means that the model did better without the stream.",
             "stream_importance",
             alone_and_lost(shown),
             shown,

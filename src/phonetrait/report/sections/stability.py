@@ -9,7 +9,7 @@ from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.blocks import TRAIT, Block, ReportColumn, Text, label, number, table
 from phonetrait.report.claims import claims
-from phonetrait.report.figures.performance import learning_curves
+from phonetrait.report.figures.performance import learning_curves, named_curves
 from phonetrait.report.findings import Findings, distinct, grouped
 from phonetrait.report.sections.sensors import on_the_same_folds
 
@@ -99,7 +99,7 @@ def _by_days(findings: Findings) -> Iterator[Block]:
         "Skill from each person's first days",
         "Ridge regression, on the same people and folds at every point. The last point is the "
         "whole logs, drawn at their median length. A line still rising there suggests that longer "
-        "logging would help. Of more than six traits, the six best are named.",
+        "logging would help." + named_curves(curve),
         lambda points: learning_curves(points, "days", "Days logged"),
     )
     headers = {**{days: f"{days} days" for days in firsts}, whole: f"All (median {whole})"}

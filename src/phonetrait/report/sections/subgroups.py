@@ -1,6 +1,7 @@
 """Accuracy in subgroups, and whether it differs between them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -13,12 +14,12 @@ from phonetrait.report.blocks import (
     TRAIT,
     Block,
     Text,
-    label,
     number,
     span,
     table,
 )
 from phonetrait.report.findings import Findings, distinct, grouped
+from phonetrait.report.sections.sample import LEVEL
 
 
 def subgroups(findings: Findings) -> Iterator[Block]:
@@ -35,7 +36,7 @@ def subgroups(findings: Findings) -> Iterator[Block]:
         has_auc = "auc" in rows and rows["auc"].count() > 0
         columns = [
             *[MODEL] * (rows["model"].n_unique() > 1),
-            label("Subgroup", "level"),
+            replace(LEVEL, header="Subgroup"),
             PEOPLE,
             number("r", "r"),
             span("95% interval", "low", "high"),
@@ -69,6 +70,7 @@ def method(findings: Findings) -> Iterator[str]:
     if "subgroups" in findings:
         names = listing(map(words.check, distinct(findings["subgroups"], "covariate")), most=50)
         yield (
-            f"We computed the held-out r within the subgroups of {names}, and compared the "
-            "subgroups' Fisher z values by Welch's test, with Holm's adjustment."
+            f"We computed the held-out r within the subgroups of {names} that were large enough, "
+            "without refitting, and compared the subgroups' Fisher z values by Welch's test, with "
+            "Holm's adjustment."
         )

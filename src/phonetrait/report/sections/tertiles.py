@@ -73,8 +73,9 @@ def honest_table(findings: Findings) -> ReportTable:
         "Tertile classification, honest protocol",
         rows,
         [*columns, ReportColumn("Verdict", verdict, "word")],
-        note="Cut points, features and parameters were chosen inside each training set. After "
-        "Table 3 of Mønsted et al. (2018).",
+        note="Cut points, features and parameters were chosen inside each training set. The "
+        "verdict is that of a one-sided test, adjusted for the number of traits. The interval is "
+        "two-sided and not adjusted, so it can disagree. After Table 3 of Mønsted et al. (2018).",
         source="tertiles",
         strong="significant",
         fold_over=None,
