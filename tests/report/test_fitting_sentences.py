@@ -109,10 +109,17 @@ def test_no_code_stands_for_a_category_a_control_or_a_covariate(study):
     assert shown.rows == [["Social networks", "100.0%"]]
     tables = {
         "controls": pl.DataFrame({"control": ["os"], "entered": "category"}),
-        "increments": pl.DataFrame({"target": ["E"], "significant": False}),
+        "increments": pl.DataFrame({"target": ["E"], "significant": False, "skill_controls": 0.1}),
     }
     assert conclusion(Findings(tables, {})).endswith("over phone type.")
     assert members({"members": "age+education"}) == "age and education"
+
+
+@pytest.mark.parametrize(("skill", "cleared"), [(-0.05, True), (0.05, False)])
+def test_controls_that_predict_nothing_do_not_seem_to_explain_the_result(skill, cleared):
+    gains = pl.DataFrame({"target": ["E"], "significant": False, "skill_controls": skill})
+    tables = {"controls": pl.DataFrame({"control": ["age"]}), "increments": gains}
+    assert ("no better than the average" in conclusion(Findings(tables, {}))) == cleared
 
 
 def test_methods_give_an_own_models_parameters_but_no_path(study):

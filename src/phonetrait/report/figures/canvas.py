@@ -115,8 +115,7 @@ def drawing(draw: Callable[P, Figure]) -> Callable[P, Drawing]:
 def _without_shaping_rules() -> AbstractContextManager[object]:
     """Keep a font's rules for ligatures and kerning out of a PDF, whose glyphs are placed already.
 
-    Cutting them down to the glyphs in use takes a third of a report's time, and matplotlib has no
-    setting for it.
+    Cutting them down to the glyphs in use is slow, and matplotlib has no setting for it.
     """
     dropped = [*subset.Options().drop_tables, "GSUB", "GPOS", "GDEF"]
     return patch.object(subset, "Options", functools.partial(subset.Options, drop_tables=dropped))

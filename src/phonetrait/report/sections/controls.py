@@ -31,7 +31,12 @@ def conclusion(findings: Findings) -> str:
     )
     found = rows.filter("significant").unique("target", keep="first", maintain_order=True)
     if found.is_empty():
-        return f"Behaviour added nothing detectable over {named}."
+        if not (rows["skill_controls"] <= 0).all():
+            return f"Behaviour added nothing detectable over {named}."
+        return (
+            f"Behaviour added nothing detectable over {named}, but the controls alone predicted no "
+            "better than the average either."
+        )
     gains = [
         f"{words.points(gain)}{' percentage points of skill' * (not place)} for {words.trait(name)}"
         for place, (name, gain) in enumerate(found["target", "gain"].rows())
@@ -61,6 +66,9 @@ def controls(findings: Findings) -> Iterator[Block]:
     note = (
         "Skill is the share of squared error removed in held-out people, and the gain is in "
         "percentage points. Behaviour adds exactly where the interval is above zero."
+    )
+    note += " Only the primary model gets a verdict." * bool(
+        findings.settings("models").get("primary")
     )
     title = f"Skill with and without behaviour, controlling for {_named(findings)}"
     yield table(title, rows, columns, note=note, source="increments", strong="significant")

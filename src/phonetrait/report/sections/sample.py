@@ -27,7 +27,7 @@ HEAD_COUNT = number("People", "people", words.count)
 REASON = label("Reason", "reason", words.sentence_case, "prose")
 LOW_RELIABILITY = 0.7
 _LEVELS = {"(pooled)": "in categories pooled for privacy", "(not given)": "not given"}
-LEVEL = label("Level", "level", lambda name: words.SYSTEMS.get(name, name))
+LEVEL = label("Level", "level", lambda name: words.SYSTEMS.get(name) or name)
 
 
 def participants(findings: Findings) -> Iterator[Block]:
