@@ -31,7 +31,12 @@ def conclusion(findings: Findings) -> str:
     )
     found = rows.filter("significant").unique("target", keep="first", maintain_order=True)
     if found.is_empty():
-        return f"Behaviour added nothing detectable over {named}."
+        if not (rows["skill_controls"] <= 0).all():
+            return f"Behaviour added nothing detectable over {named}."
+        return (
+            f"Behaviour added nothing detectable over {named}, but the controls alone predicted no "
+            "better than the average either."
+        )
     gains = [
         f"{words.points(gain)}{' percentage points of skill' * (not place)} for {words.trait(name)}"
         for place, (name, gain) in enumerate(found["target", "gain"].rows())
@@ -62,6 +67,9 @@ def controls(findings: Findings) -> Iterator[Block]:
         "Skill is the share of squared error removed in held-out people, and the gain is in "
         "percentage points. Behaviour adds exactly where the interval is above zero."
     )
+    note += " Only the primary model gets a verdict." * bool(
+        findings.settings("models").get("primary")
+    )
     title = f"Skill with and without behaviour, controlling for {_named(findings)}"
     yield table(title, rows, columns, note=note, source="increments", strong="significant")
 
@@ -71,21 +79,18 @@ def method(findings: Findings) -> Iterator[str]:
     if "increments" not in findings:
         return
     yield (
-        f"To test what behaviour adds over {_named(findings)}, we fitted these controls by least "
+        f"To test what behaviour adds over {_named(findings)}, we fitted the controls by least "
         "squares in each training set, and then each model to their residuals."
     )
-    if numbers := findings.get("controls", entered="number")["control"].to_list():
-        yield (
-            f"We entered {listing(numbers, most=50)} by value and by rank, with an indicator "
-            "where missing."
-        )
-    if categories := findings.get("controls", entered="category")["control"].to_list():
-        yield f"For {listing(categories, most=50)}, each category had an indicator."
+    if numbers := _named(findings, entered="number"):
+        yield f"We entered {numbers} by value and by rank, with an indicator where missing."
+    if categories := _named(findings, entered="category"):
+        yield f"For {categories}, each category had an indicator."
     yield (
         "The gain in skill was tested through the held-out partial correlation, one-sided and "
         "with Holm's adjustment."
     )
 
 
-def _named(findings: Findings) -> str:
-    return listing(findings["controls"]["control"], most=50)
+def _named(findings: Findings, **where: str) -> str:
+    return listing(map(words.check, findings.get("controls", **where)["control"]), most=50)
