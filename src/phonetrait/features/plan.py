@@ -53,7 +53,7 @@ class Variants:
     names: tuple[str, ...] = ("",)
     words: tuple[str, ...] = ("",)
     apps: str = ""
-    """Where each value is an app or a category of apps: how a sentence names `{}`."""
+    """Where each value is an app or a category of apps: how a sentence names its `words`."""
 
 
 Pass: TypeAlias = tuple[Variants, Window, Level, tuple[Summary, ...]]
@@ -169,11 +169,11 @@ class FeaturePlan:
             words = split.values
         elif split.column == "app":
             prefix, words = _APP, {app: f"app {app}" for app in self.vocabulary}
-            apps = "the app {}"
+            apps = "the {}"
         elif split.column == "category" and not _of_own_stream(measure, self.declared):
             known = sorted({*self.categories.values(), UNCATEGORISED})
-            prefix, words = "cat.", {name: f"category {name}" for name in known}
-            apps = "apps of the category {}"
+            prefix, words = "cat.", {name: f"category {name.replace('_', ' ')}" for name in known}
+            apps = "apps of the {}"
         else:
             known = _enum_values(measure, split.column, self.declared)
             words = {value: value.replace("_", " ") for value in known}
@@ -296,10 +296,10 @@ def _entries(
     ]
     stream = "+".join(catalogue.sources_of(measure))
     of_use = "apps" in catalogue.streams_of(measure)
-    for value, name, words in zip(variants.values, variants.names, variants.words, strict=True):
+    for name, words in zip(variants.names, variants.words, strict=True):
         start, opening = measure.name + name, title + (words and f" ({words})")
         # An app's starts, time and durations are one behaviour; other variants are their measure's.
-        group, key, apps = title, start, variants.apps.format(value)
+        group, key, apps = title, start, variants.apps.format(words)
         if apps:
             group, key = f"Use of {apps}" if of_use else opening, measure.name + ANY_APP
         for ending, unit, closing in endings:

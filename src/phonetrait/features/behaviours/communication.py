@@ -375,5 +375,5 @@ def address_book_size(contacts: pl.DataFrame) -> pl.DataFrame:
 
 @measure(COMMUNICATION, summaries=(VALUE,), in_periods="never")
 def friends(people: pl.DataFrame) -> pl.DataFrame:
-    """Friends on a social network, from the `friends` column of the people table."""
+    """Friends on a social network, as the people table gives them."""
     return people.select("person", value=people.get_column("friends", default=None))
