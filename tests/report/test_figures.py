@@ -1,13 +1,8 @@
 """What is drawn, read back from the artists."""
 
-import io
-import re
-import zlib
-
 import numpy as np
 import polars as pl
 import pytest
-from fontTools.ttLib import TTFont
 
 from phonetrait.core.coarsening import fold_quantiles
 from phonetrait.report.figures import classes, effects, performance
@@ -77,12 +72,3 @@ def test_stars_follow_the_adjusted_p_value():
     texts = svg_texts(classes.overview(scores, importance, ranked, 0.05).svg)
     assert [text for text in texts if "*" in text] == [".81*"]
     assert {".22", ".63"} <= set(texts)
-
-
-def test_a_pdf_embeds_its_font_without_the_rules_that_are_slow_to_cut_down():
-    curve = pl.DataFrame({"target": "E", "people": [10, 20], "skill": [0.1, 0.2]})
-    pdf = performance.learning_curves(curve).pdf
-    (stream,) = re.findall(rb"/Length1 .*?stream\n(.*?)endstream", pdf, re.DOTALL)
-    font = TTFont(io.BytesIO(zlib.decompress(stream)))
-    assert "glyf" in font
-    assert "GPOS" not in font

@@ -10,14 +10,11 @@ import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
 from typing import Any, ParamSpec
-from unittest.mock import patch
 
 import matplotlib.style
 import numpy as np
 import polars as pl
-from fontTools import subset
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
@@ -103,22 +100,12 @@ def drawing(draw: Callable[P, Figure]) -> Callable[P, Drawing]:
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             figure = draw(*args, **kwargs)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-            with _without_shaping_rules():
-                figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
             figure.savefig(png, format="png", dpi=DPI, pil_kwargs={"compress_level": 1})
         width, height = figure.get_figwidth(), figure.get_figheight()
         return Drawing(_slim(svg.getvalue()), pdf.getvalue(), width, height, png.getvalue())
 
     return save
-
-
-def _without_shaping_rules() -> AbstractContextManager[object]:
-    """Keep a font's rules for ligatures and kerning out of a PDF, whose glyphs are placed already.
-
-    Cutting them down to the glyphs in use is slow, and matplotlib has no setting for it.
-    """
-    dropped = [*subset.Options().drop_tables, "GSUB", "GPOS", "GDEF"]
-    return patch.object(subset, "Options", functools.partial(subset.Options, drop_tables=dropped))
 
 
 def _slim(svg: bytes) -> bytes:
