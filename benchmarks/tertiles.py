@@ -72,7 +72,6 @@ def false_alarms(people, traits=300):
         "People": people,
         "Mean improvement": rows["improvement"].mean(),
         "Share with p <= .05": (rows["p"] <= 0.05).mean(),
-        "Intervals that hold 0": (rows["improvement_low"] * rows["improvement_high"] <= 0).mean(),
     }
 
 

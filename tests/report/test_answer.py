@@ -169,6 +169,7 @@ def tertiles():
             "improvement_high": [None, 0.46],
             "p_holm": [None, 0.44],
             "significant": [None, False],
+            "confidence": [None, 0.95],
         }
     )
 

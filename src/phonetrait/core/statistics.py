@@ -16,6 +16,8 @@ from phonetrait.core.dataset import Floats, Indices
 UPPER_QUANTILE = 0.975
 """Where every 95% interval ends."""
 
+TAIL = 1 - UPPER_QUANTILE
+
 MIN_FOR_CORRELATION = 3
 
 MIN_GROUPS = 10
@@ -106,7 +108,7 @@ def r_squared(observed: Floats, predicted: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class TTest(Generic[Numbers]):
-    """One mean or many, with 95% intervals and tests against zero."""
+    """One mean or many, with intervals (95% by default) and tests against zero."""
 
     mean: Numbers
     low: Numbers
@@ -118,20 +120,26 @@ class TTest(Generic[Numbers]):
     p_two_sided: Numbers
 
 
-def t_test(mean: Numbers, error: Numbers, freedom: int) -> TTest[Numbers]:
+def t_test(mean: Numbers, error: Numbers, freedom: int, tail: float = TAIL) -> TTest[Numbers]:
     """Test means by their standard errors. What never varies is no evidence, and gets p = 1."""
     from scipy.special import stdtr, stdtrit
 
     varies = np.greater(error, 1e-12 * np.abs(mean))
     t = mean / np.where(varies, error, np.nan)
-    margin = np.where(varies, error * stdtrit(freedom, UPPER_QUANTILE), 0)
+    margin = np.where(varies, -error * stdtrit(freedom, tail), 0)
     tails: Floats = np.where(varies, [stdtr(freedom, -t), 2 * stdtr(freedom, -np.abs(t))], 1)
     found = np.array([mean, mean - margin, mean + margin, t, *tails])
     return TTest(*(found if np.ndim(mean) else found.tolist()))
 
 
 def corrected_t_of_moments(
-    mean: Numbers, variance: Numbers, folds: int, test_to_train: float, *, units: int | None = None
+    mean: Numbers,
+    variance: Numbers,
+    folds: int,
+    test_to_train: float,
+    *,
+    units: int | None = None,
+    tail: float = TAIL,
 ) -> TTest[Numbers]:
     """Test means over overlapping training sets by Nadeau and Bengio's variance-corrected t.
 
@@ -139,16 +147,20 @@ def corrected_t_of_moments(
     people or groups, which caps the degrees of freedom however often they are resampled.
     """
     error = ((1 / folds + test_to_train) * variance) ** 0.5
-    return t_test(mean, error, min(folds, units or folds) - 1)
+    return t_test(mean, error, min(folds, units or folds) - 1, tail)
 
 
-def corrected_t(values: Floats, test_to_train: float, *, units: int | None = None) -> TTest[float]:
+def corrected_t(
+    values: Floats, test_to_train: float, *, units: int | None = None, tail: float = TAIL
+) -> TTest[float]:
     """Test one value a fold by the corrected t. NaN folds are left out."""
     values = values[~np.isnan(values)]
     if len(values) < 2:
         return TTest(np.nan, np.nan, np.nan, np.nan, 1.0, 1.0)
     mean, variance = float(values.mean()), float(values.var(ddof=1))
-    return corrected_t_of_moments(mean, variance, len(values), test_to_train, units=units)
+    return corrected_t_of_moments(
+        mean, variance, len(values), test_to_train, units=units, tail=tail
+    )
 
 
 @dataclass(frozen=True)
@@ -177,7 +189,7 @@ class HeldOutTest:
 
         return np.asarray(stdtr(self.freedom, _fisher_z(least) / self.error - self.t))
 
-    def interval(self, tail: float = 1 - UPPER_QUANTILE) -> tuple[Floats, Floats]:
+    def interval(self, tail: float = TAIL) -> tuple[Floats, Floats]:
         """Return limits with `tail` beyond each. They exclude zero exactly when p < `tail`.
 
         Without a signal, cross-validation can push r far below zero. That is no finding, so the

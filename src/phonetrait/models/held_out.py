@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.statistics import (
-    UPPER_QUANTILE,
+    TAIL,
     HeldOutTest,
     auc_per_r,
     centred_ranks,
@@ -72,7 +72,7 @@ class HeldOut:
         )
         return np.asarray(skill(model, baseline))
 
-    def auc(self, model: int, tail: float = 1 - UPPER_QUANTILE) -> dict[str, float]:
+    def auc(self, model: int, tail: float = TAIL) -> dict[str, float]:
         """Return the mean AUC over repeats and its limits, if the target is yes or no."""
         if not self.yes_no:
             return {}

@@ -12,6 +12,9 @@ from phonetrait.core.settings import ALPHA
 from phonetrait.report import words
 from phonetrait.report.blocks import Drawing, Figure, ReportColumn, ReportTable, Row, table
 
+MOST_DRAWN = 40
+"""Traits that get curves of their own. The tables have all."""
+
 
 class Findings:
     """Summary tables and facts about the run. A table with no rows counts as absent."""

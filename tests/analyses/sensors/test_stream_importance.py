@@ -42,7 +42,9 @@ def test_skills_are_those_of_tables_with_only_these_columns(dataset):
         rows = found.stream_importance.filter(stream=stream)
         assert rows["target"].to_list() == ["E", "A"]
         assert rows["skill_alone"].to_list() == pytest.approx(evaluated(dataset, alone), abs=1e-6)
-        assert rows["skill_without"].to_list() == pytest.approx(evaluated(dataset, without), abs=1e-6)
+        assert rows["skill_without"].to_list() == pytest.approx(
+            evaluated(dataset, without), abs=1e-6
+        )
         assert rows["skill_all"].to_list() == pytest.approx(evaluated(dataset, list(range(68))))
 
 

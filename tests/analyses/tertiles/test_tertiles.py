@@ -34,6 +34,8 @@ def test_finds_a_planted_effect_and_its_features(planted):
     assert found["improvement"] == pytest.approx(found["accuracy"] / found["baseline"] - 1)
     assert 0 < found["improvement_low"] < found["improvement"] < found["improvement_high"]
     assert not absent["significant"]
+    assert absent["improvement_low"] <= 0
+    assert found["confidence"] == pytest.approx(0.9)  # Holm stops at its second step, of .05.
     assert absent["p_permutation"] > 0.05
     for protocol in ("honest", "leaky"):
         best = row(tables.tertile_features, target="E", protocol=protocol)

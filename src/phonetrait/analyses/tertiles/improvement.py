@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phonetrait.core.statistics import corrected_t
+from phonetrait.core.statistics import TAIL, corrected_t
 
 IMPROVEMENT = (pl.col("accuracy").mean() / pl.col("baseline").mean() - 1).alias("improvement")
 """A ratio of means: the ratios of single small splits are biased upwards, or undefined."""
@@ -10,14 +10,16 @@ IMPROVEMENT = (pl.col("accuracy").mean() / pl.col("baseline").mean() - 1).alias(
 SCORES = (pl.col("accuracy").mean(), pl.col("baseline").mean(), IMPROVEMENT)
 
 
-def estimate(splits: pl.DataFrame, *, folds: int, units: int) -> dict[str, float]:
-    """Summarise the `accuracy` and `baseline` of splits, with a 95% interval and one-sided p.
+def estimate(
+    splits: pl.DataFrame, *, folds: int, units: int, tail: float = TAIL
+) -> dict[str, float]:
+    """Summarise the `accuracy` and `baseline` of splits, with an interval and one-sided p.
 
     `units` counts the people or groups. With fewer than `folds`, each was left out once.
     """
     scores: dict[str, float] = splits.select(SCORES).row(0, named=True)
     gains = (splits["accuracy"] - splits["baseline"]).to_numpy()
-    test = corrected_t(gains, 1 / (min(folds, units) - 1), units=units)
+    test = corrected_t(gains, 1 / (min(folds, units) - 1), units=units, tail=tail)
     baseline = scores["baseline"]
     return scores | {
         "improvement_low": max(test.low, -baseline) / baseline,

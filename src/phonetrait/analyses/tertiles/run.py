@@ -22,7 +22,7 @@ from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError
 from phonetrait.core.notes import Note, shareable_note
 from phonetrait.core.settings import ALPHA
-from phonetrait.core.statistics import holm, shuffle_p
+from phonetrait.core.statistics import TAIL, holm, holm_tail, shuffle_p
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import check_training, groups_note, label_groups
 
@@ -149,15 +149,19 @@ def _fits(tasks: list[list[Trial]], settings: TertileSettings) -> int:
 def _scores(
     splits: pl.DataFrame, shuffled: pl.DataFrame | None, study: TertileStudy
 ) -> pl.DataFrame:
-    rows = []
-    for (target, protocol, n), own in splits.group_by(
-        "target", "protocol", "people", maintain_order=True
-    ):
+    def estimated(own: pl.DataFrame, tail: float = TAIL) -> dict[str, float]:
+        units = study.resampler(own["target"][0]).units
+        return estimate(own, folds=study.settings.folds, units=units, tail=tail)
+
+    parts = splits.partition_by("target", "protocol", "people", as_dict=True)
+    p = [estimated(own)["p"] for (_, protocol, _), own in parts.items() if protocol == HONEST]
+    rows, tail = [], holm_tail(np.array(p), ALPHA)
+    for (target, protocol, n), own in parts.items():
         row = {"target": target, "protocol": protocol, "n": n}
         if protocol == LEAKY:
             rows.append(row | own.select(SCORES).row(0, named=True) | {"note": LEAKY_WARNING})
             continue
-        row |= estimate(own, folds=study.settings.folds, units=study.resampler(str(target)).units)
+        row |= estimated(own, tail) | {"confidence": 1 - 2 * tail}
         row["p_permutation"] = math.nan
         if shuffled is not None:
             null = shuffled.filter(target=target).group_by("shuffle").agg(IMPROVEMENT)
@@ -168,11 +172,12 @@ def _scores(
     table = pl.DataFrame(rows)
     p_holm = pl.Series("p_holm", holm(table["p"].to_numpy()), nan_to_null=True)
     return table.select(
-        pl.exclude("p_permutation", "note"),
+        pl.exclude("p_permutation", "note", "confidence"),
         p_holm,
         (p_holm <= ALPHA).alias("significant"),
         pl.col("p_permutation").fill_nan(None),
         "note",
+        "confidence",
     )
 
 

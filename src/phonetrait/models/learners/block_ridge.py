@@ -76,7 +76,10 @@ class BlockRidge:
 @kernel
 def _factorise(diagonal: Singles, beside: Singles, ratios: Floats) -> tuple[Floats, Floats]:
     """Write I + ratio T as L D L', for each ratio: one row a step, of D and of L's lower band."""
-    pivots, multipliers = np.empty((len(diagonal), len(ratios))), np.zeros((len(diagonal), len(ratios)))
+    pivots, multipliers = (
+        np.empty((len(diagonal), len(ratios))),
+        np.zeros((len(diagonal), len(ratios))),
+    )
     pivots[0] = 1 + ratios * diagonal[0]
     for row in range(1, len(diagonal)):
         for k, ratio in enumerate(ratios):
@@ -108,7 +111,9 @@ def _quadratic_forms(pivots: Floats, multipliers: Floats, scores: Singles) -> Fl
 
 
 @kernel
-def _mixed_solutions(pivots: Floats, multipliers: Floats, scores: Singles, weights: Floats) -> Floats:
+def _mixed_solutions(
+    pivots: Floats, multipliers: Floats, scores: Singles, weights: Floats
+) -> Floats:
     """Return each target's (I + ratio T)⁻¹z, summed over the ratios with its `weights`."""
     mixed = np.empty(scores.shape)
     for target, score in enumerate(scores):

@@ -92,6 +92,8 @@ def _headline(findings: Findings, verdicts: Sequence[Row], *, scored: bool) -> s
 
 def _warnings(findings: Findings) -> Iterator[tuple[str, str]]:
     flags = findings.flags(findings.get("checks"))
+    if findings.about.get("unfinished"):
+        yield "Not finished.", "The interpretation is yet to come. This page will then be replaced."
     if findings.about.get("simulated"):
         yield "Simulated data.", "The effects were planted, and say nothing about real people."
     for note in findings.rows("notes", code="subgroup"):
@@ -234,8 +236,8 @@ def _how_often(row: Row, people: str) -> tuple[str, str]:
     return (
         f"{words.trait(row['target'])}:",
         f"{words.percent(row['accuracy'])} correct against {words.percent(row['baseline'])} for "
-        f"the guess, a relative change of {words.change(row['improvement'])} (95% interval {low} "
-        f"to {high}), adjusted {words.p_clause(row['p_holm'])}{people}.",
+        f"the guess, a relative change of {words.change(row['improvement'])} "
+        f"({words.level_of(row['confidence'])} interval {low} to {high}), adjusted {words.p_clause(row['p_holm'])}{people}.",
     )
 
 

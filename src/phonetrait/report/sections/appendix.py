@@ -19,7 +19,7 @@ from phonetrait.report.blocks import (
     table,
 )
 from phonetrait.report.figures import sample
-from phonetrait.report.findings import Findings, distinct, grouped
+from phonetrait.report.findings import MOST_DRAWN, Findings, distinct, grouped
 
 PAGE = 25
 """Entries of the dictionary that are shown at a time."""
@@ -43,7 +43,10 @@ def descriptives(findings: Findings) -> Iterator[Block]:
     note = _ENDS + "".join(shares)
     yield from findings.table("trait_summary", "Trait scores", [TRAIT, *_STATISTICS], note=note)
     if "trait_summary" in findings:
-        names = {target: words.trait(target) for target in findings["trait_summary"]["target"]}
+        targets = findings["trait_summary"]["target"]
+        names = {target: words.trait(target) for target in targets.head(MOST_DRAWN)}
+        if len(targets) > MOST_DRAWN:
+            yield Text(f"The figures show the first {MOST_DRAWN} traits; their CSV files have all.")
         yield from _distributions(findings, "trait", names)
     if shown := findings.rows("feature_summary", shown=True):
         titles = {
@@ -61,8 +64,9 @@ def descriptives(findings: Findings) -> Iterator[Block]:
 def _distributions(findings: Findings, kind: str, titles: Mapping[str, str]) -> Iterator[Block]:
     curves = findings.get("densities", kind=kind)
     # Two values make no curve.
-    if curves.height and kind == "trait" and "target_labels" in findings:
-        curves = curves.filter(~pl.col("name").is_in(findings["target_labels"]["target"].implode()))
+    if curves.height:
+        yes_no = {row["target"] for row in findings.rows("target_labels")}
+        curves = curves.filter(pl.col("name").is_in(list(titles.keys() - yes_no)))
     if curves.height:
         yield Figure(
             f"{kind}-densities",
@@ -76,6 +80,7 @@ def _distributions(findings: Findings, kind: str, titles: Mapping[str, str]) -> 
         )
     pairs = findings.get("correlations", kind=kind)
     if pairs.height > 1:
+        pairs = pairs.filter(pl.col("first", "second").is_in(list(titles)))
         yield Figure(
             f"{kind}-correlations",
             f"Correlations between the {kind}s",

@@ -23,7 +23,7 @@ from phonetrait.report.blocks import (
 )
 from phonetrait.report.claims import SAID, claims, habit, higher_in, sentence
 from phonetrait.report.figures import behaviours as figures
-from phonetrait.report.findings import Findings, distinct, grouped, title_of_part
+from phonetrait.report.findings import MOST_DRAWN, Findings, distinct, grouped, title_of_part
 from phonetrait.report.sections.interpretation import importances_lead, most_important
 from phonetrait.report.sections.stability import reliability_columns
 
@@ -136,7 +136,7 @@ def _sentences(findings: Findings, found: Mapping[str, Sequence[Row]]) -> Iterat
                 asides.append(f"ρ = {words.decimal(row['rho'])}".replace(" ", "\N{NO-BREAK SPACE}"))
             if findings.about.get("links", True):
                 asides.append(Link("meaning", meanings[row["behaviour"], row["feature"]]))
-                if (target, row["feature"]) in drawn:
+                if (target, row["feature"]) in drawn and target in curves:
                     asides.append(Link("curve", f"figure-{curves[target]}"))
             for order, aside in enumerate(asides):
                 parts += [", " if order else " (", aside]
@@ -193,7 +193,7 @@ def _ranking(findings: Findings) -> Iterator[Block]:
 def _curve_figures(findings: Findings) -> dict[str, str]:
     """Name the figure that holds each trait's curves."""
     drawn = {row["target"] for row in findings.rows("behaviour_curves")}
-    targets = [target for target in claims(findings) if target in drawn]
+    targets = [target for target in claims(findings) if target in drawn][:MOST_DRAWN]
     return {t: f"behaviour-curves-{n // TRAITS_A_FIGURE + 1}" for n, t in enumerate(targets)}
 
 

@@ -29,8 +29,8 @@ def subgroups(findings: Findings) -> Iterator[Block]:
     yield Text(_conclusion(findings["subgroups"]))
     note = (
         "The models were trained on everyone, and are scored here among each subgroup's held-out "
-        "people. Mean error is prediction minus score. Holm p tests the difference in accuracy "
-        "between the subgroups; the intervals are not adjusted."
+        "people. Mean error is prediction minus score, rounded. Holm p tests the difference in "
+        "accuracy between the subgroups; the intervals are not adjusted."
     )
     for covariate, rows in grouped(findings["subgroups"], "covariate").items():
         has_auc = "auc" in rows and rows["auc"].count() > 0

@@ -29,10 +29,13 @@ ACCURACY = [
     number("Accuracy", "accuracy", words.percent),
     number("Baseline", "baseline", words.percent),
 ]
-IMPROVEMENT = [
-    number("Improve\u00adment", "improvement", words.change),
-    span("95% interval", "improvement_low", "improvement_high", words.whole_percent),
-]
+
+
+def _improvement(level: str = "95%") -> list[ReportColumn]:
+    return [
+        number("Improve\u00adment", "improvement", words.change),
+        span(f"{level} interval", "improvement_low", "improvement_high", words.percent),
+    ]
 
 
 def tertiles(findings: Findings) -> Iterator[Block]:
@@ -66,7 +69,13 @@ def tertiles(findings: Findings) -> Iterator[Block]:
 def honest_table(findings: Findings) -> ReportTable:
     """Make the main table of the tertile classification."""
     rows = findings["tertiles"].filter(protocol="honest")
-    columns = [TRAIT, PEOPLE, *ACCURACY, *IMPROVEMENT, HOLM_P]
+    columns = [
+        TRAIT,
+        PEOPLE,
+        *ACCURACY,
+        *_improvement(words.level_of(rows["confidence"][0])),
+        HOLM_P,
+    ]
     if rows["p_permutation"].is_not_null().any():
         columns.append(number("Permu\u00adtation p", "p_permutation", words.p_value))
     return table(
@@ -74,8 +83,8 @@ def honest_table(findings: Findings) -> ReportTable:
         rows,
         [*columns, ReportColumn("Verdict", verdict, "word")],
         note="Cut points, features and parameters were chosen inside each training set. The "
-        "verdict is that of a one-sided test, adjusted for the number of traits. The interval is "
-        "two-sided and not adjusted, so it can disagree. After Table 3 of Mønsted et al. (2018).",
+        "verdict is that of a one-sided test, adjusted for the number of traits. A trait is "
+        "predicted exactly when its interval lies above zero. After Table 3 of Mønsted et al. (2018).",
         source="tertiles",
         strong="significant",
         fold_over=None,
@@ -160,7 +169,7 @@ def projections(findings: Findings) -> Iterator[Block]:
         )
     columns = [
         label("Component", "component", words.trait),
-        *IMPROVEMENT,
+        *_improvement(),
         label("Closest trait", "closest_trait", words.trait),
         number("r", "closest_r"),
     ]

@@ -20,7 +20,17 @@ from phonetrait.study.results import Results
 from phonetrait.study.stages.own_code import OwnMeasures
 from phonetrait.study.stages.reporting import conclude, report
 from phonetrait.study.stages.results import Extracted, Sample
-from phonetrait.study.steps import ANALYSES, DATASET, DESCRIPTIVES, EXPLAIN, FEATURES, MODELS, SLOW, STABILITY, Step
+from phonetrait.study.steps import (
+    ANALYSES,
+    DATASET,
+    DESCRIPTIVES,
+    EXPLAIN,
+    FEATURES,
+    MODELS,
+    SLOW,
+    STABILITY,
+    Step,
+)
 
 if TYPE_CHECKING:
     from phonetrait.features.declaration import Measure
