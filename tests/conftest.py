@@ -38,6 +38,20 @@ def made_once(tmp_path_factory, request):
     return make
 
 
+@pytest.fixture
+def svg_only(monkeypatch):
+    """Leave PDF and PNG figures empty, for tests that write reports and never open those."""
+    from matplotlib.figure import Figure
+
+    save = Figure.savefig
+
+    def only_svg(self, file, *, format, **options):
+        if format == "svg":
+            save(self, file, format=format, **options)
+
+    monkeypatch.setattr(Figure, "savefig", only_svg)
+
+
 def succeed(*arguments):
     assert run_command([str(argument) for argument in arguments]) == 0
 

@@ -49,7 +49,7 @@ def test_the_citation_is_of_this_version():
     assert f"\nversion: {phonetrait.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
 
 
-def test_the_task_pages_run_as_written(tmp_path, monkeypatch):
+def test_the_task_pages_run_as_written(tmp_path, monkeypatch, svg_only):
     monkeypatch.chdir(tmp_path)
     text = "".join((ROOT / "docs" / f"{task}.md").read_text("utf-8") for task in TASKS)
     commands = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
@@ -58,6 +58,7 @@ def test_the_task_pages_run_as_written(tmp_path, monkeypatch):
             line = re.sub(r"--people \S+", "--people 40 --features 10", line)
         if line.startswith("run"):  # The class analyses would take most of the suite's time.
             edit(tmp_path / "study.toml", "[explain]", "[explain]\nrepeats = 1\nsubsets = false")
+            edit(tmp_path / "study.toml", "[features]", "[features]\nmax_apps = 10")
         assert run_command(shlex.split(line)) == 0, line
     performance = pl.read_csv("results/performance.csv").filter("significant")
     assert "E" in performance["target"]
@@ -71,7 +72,7 @@ def commands_of(text):
     return [shlex.split(line) for line in re.findall(r"^phonetrait (.*)", text, re.MULTILINE)]
 
 
-def test_the_reviewers_requests_run_as_written(tmp_path, monkeypatch):
+def test_the_reviewers_requests_run_as_written(tmp_path, monkeypatch, svg_only):
     monkeypatch.chdir(tmp_path)
     text = REVIEWERS.partition("## Days and prompts")[0]
     first, second = re.findall(r"```toml\n(.*?)```", text, re.DOTALL)

@@ -11,6 +11,8 @@ from phonetrait.cli.main import _COMMANDS, run_command
 from phonetrait.models.results import Evaluation
 from phonetrait.study.steps import MODELS
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 
 @pytest.fixture
 def command(capsys, tmp_path, monkeypatch):

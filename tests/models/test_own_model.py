@@ -21,6 +21,8 @@ from phonetrait.study.config.study_file import load_study
 from phonetrait.synthetic.table import Effect, simulate_table
 from tests.study.support import evaluated, people_table
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 MODULE = """
 from sklearn.dummy import DummyRegressor
 MINE = DummyRegressor(strategy="constant", constant=1.0)

@@ -12,6 +12,8 @@ from phonetrait.models.settings import PreparationSettings
 from phonetrait.models.training import training_set
 from tests.study.support import evaluated
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 PEOPLE, DAYS = 40, 20
 
 

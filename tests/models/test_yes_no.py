@@ -12,6 +12,8 @@ from phonetrait.models.folds import make_folds
 from phonetrait.models.held_out import HeldOut
 from tests.study.support import evaluated, people_table
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 
 def answers(yes, no, **options):
     said = pl.when(3 * pl.col("x0") + pl.col("E") > 2).then(pl.lit(yes)).otherwise(pl.lit(no))

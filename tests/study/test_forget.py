@@ -10,6 +10,8 @@ from phonetrait.study.privacy.withdrawals import Forgotten
 from tests.study.searching import files_holding
 from tests.study.support import QUICK, csv_files, edit
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 PLANTED, APP = "withdrawn-Zq81", "org.example.pill-reminder"
 
 

@@ -14,6 +14,8 @@ from phonetrait.ingest.readers import installed
 from tests.ingest.samples import T, audited, clock, write
 from tests.study.support import edit, watch_steps
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 PAGE = (Path(__file__).parents[2] / "docs" / "reference" / "extending.md").read_text("utf-8")
 EXAMPLE = PAGE.split("## A reader")[1].split("```python\n")[1].split("```")[0]
 DECLARATION, ENTRY_POINT = (tomllib.loads(b.split("```")[0]) for b in PAGE.split("```toml")[1:])

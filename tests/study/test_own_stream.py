@@ -17,6 +17,8 @@ from phonetrait.ingest.staging import load_batch, stage_logs
 from tests.ingest.samples import SAMPLES, T, csv, write
 from tests.study.support import edit, watch_steps
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 QUIET = {"timezone": "Europe/Berlin", "quiet": True, "jobs": 1}
 # 6 May 2024 is a Monday. The phone logs on four days, and there are drinks on two.
 FILES = {

@@ -13,6 +13,8 @@ from phonetrait.cli.main import run_command
 from phonetrait.study.stages import extraction
 from tests.study.support import csv_files, edit, watch_steps
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 CALLS = """person,time,direction,duration
 007,2024-03-30 09:30:00,outgoing,60
 007,2024-03-30 23:59:00,outgoing,180

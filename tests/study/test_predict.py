@@ -13,6 +13,8 @@ from phonetrait.analyses.prediction.extrapolation import out_of_range
 from phonetrait.study.store import cache
 from tests.study.support import QUICK, READING, edit
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 
 @pytest.fixture
 def evaluated(table, tmp_path):

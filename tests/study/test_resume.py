@@ -19,6 +19,8 @@ from phonetrait.study.store.folder import existing_folder
 from phonetrait.study.store.tasks import RememberingRunner
 from tests.study.support import MODULE, QUICK, READING, csv_files, edit, watch_steps
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 
 def states(where):
     return {step: (state, why) for step, state, why in phonetrait.status(where).rows()}

@@ -10,6 +10,8 @@ import phonetrait
 from phonetrait.study.stages import stability as stage
 from tests.study.support import csv_files, watch_steps
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 FEATURES = {"include": ["unlock_count__*", "distance__*"]}
 DAY = pl.from_epoch(pl.col("time").cast(pl.Int64), "ms").dt.convert_time_zone("Europe/Berlin")
 DAY = DAY.dt.date()

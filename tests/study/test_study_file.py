@@ -9,6 +9,8 @@ from phonetrait import InputError, Study
 from phonetrait.study.config.starter import study_file_text
 from phonetrait.study.config.study_file import StudyFile
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 
 def written(tmp_path, text, encoding="utf-8"):
     (tmp_path / "study.toml").write_text(text, encoding)

@@ -59,5 +59,5 @@ def _call(name: str, *arguments: bytes | int | NDArray[Any]) -> None:
 
 @cache
 def _routine(name: str, arguments: int) -> Callable[..., None]:
-    address = get_cython_function_address(cython_lapack.__name__, name)  # type: ignore[no-untyped-call]
+    address = get_cython_function_address(cython_lapack.__name__, name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

@@ -15,6 +15,8 @@ from phonetrait.cli.main import run_command
 from phonetrait.core.errors import InputError
 from phonetrait.traits.table import load_table
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 QUICK = {"predictors": "f*", "folds": 4, "repeats": 1, "permutations": 199, "quiet": True}
 E = pl.col("E")
 

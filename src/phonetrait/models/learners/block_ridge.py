@@ -96,7 +96,7 @@ def _forward(multipliers: Floats, score: Singles) -> Floats:
     solved = np.empty(multipliers.shape)
     solved[0] = score[0]
     for row in range(1, len(solved)):
-        for k in range(solved.shape[1]):
+        for k in range(len(solved[row])):
             solved[row, k] = score[row] - multipliers[row, k] * solved[row - 1, k]
     return solved
 

@@ -237,7 +237,8 @@ def _how_often(row: Row, people: str) -> tuple[str, str]:
         f"{words.trait(row['target'])}:",
         f"{words.percent(row['accuracy'])} correct against {words.percent(row['baseline'])} for "
         f"the guess, a relative change of {words.change(row['improvement'])} "
-        f"({words.level_of(row['confidence'])} interval {low} to {high}), adjusted {words.p_clause(row['p_holm'])}{people}.",
+        f"({words.level_of(row['confidence'])} interval {low} to {high}), adjusted "
+        f"{words.p_clause(row['p_holm'])}{people}.",
     )
 
 

@@ -80,7 +80,7 @@ def _distributions(findings: Findings, kind: str, titles: Mapping[str, str]) -> 
         )
     pairs = findings.get("correlations", kind=kind)
     if pairs.height > 1:
-        pairs = pairs.filter(pl.col("first", "second").is_in(list(titles)))
+        pairs = pairs.filter(pl.col(side).is_in(list(titles)) for side in ("first", "second"))
         yield Figure(
             f"{kind}-correlations",
             f"Correlations between the {kind}s",

@@ -15,7 +15,7 @@ SCORING_NOTES = (
 )
 """The codes of the notes that belong in a manuscript."""
 
-_SAMPLE_NOTES = ("subgroup", "rows_without_values")
+_SAMPLE_NOTES = ("subgroup", "rows_without_values", "given_once", "no_predictors")
 _SETS = {"stachl2020": "Stachl et al. (2020)", "monsted2018": "Mønsted et al. (2018)"}
 
 

@@ -84,7 +84,8 @@ def honest_table(findings: Findings) -> ReportTable:
         [*columns, ReportColumn("Verdict", verdict, "word")],
         note="Cut points, features and parameters were chosen inside each training set. The "
         "verdict is that of a one-sided test, adjusted for the number of traits. A trait is "
-        "predicted exactly when its interval lies above zero. After Table 3 of Mønsted et al. (2018).",
+        "predicted exactly when its interval lies above zero. "
+        "After Table 3 of Mønsted et al. (2018).",
         source="tertiles",
         strong="significant",
         fold_over=None,
