@@ -1,7 +1,7 @@
 """Where readers hand in what they find: the whole interface between a reader and the rest."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import polars as pl
@@ -9,18 +9,19 @@ import polars as pl
 from phonetrait.core.notes import Note
 from phonetrait.core.stream_declaration import Stream, Streams
 from phonetrait.core.streams import CONTACT
+from phonetrait.core.work import Runner
 from phonetrait.ingest.clean.near_duplicates import ticks
 from phonetrait.ingest.clean.zones import instant, no_zone
 from phonetrait.ingest.people.contacts import PhoneBook
 from phonetrait.ingest.people.identities import PERSON, PHONE, Identities
-from phonetrait.ingest.people.roster import Roster
+from phonetrait.ingest.people.roster import Person, Roster
 from phonetrait.ingest.people.side_tables import (
     SideTables,
     zone_rows,
 )
 from phonetrait.ingest.settings import ColumnMap, SourceSettings
 from phonetrait.ingest.sources.chunks import Chunk
-from phonetrait.ingest.staged_rows import Lane, Rebuild, StagedRows
+from phonetrait.ingest.staged_rows import Lane, Rebuild, StagedRows, Written
 from phonetrait.ingest.translate.columns import TIME, Codebook, Translation, require, source_names
 from phonetrait.ingest.translate.distinct import factorize, factorize_column
 from phonetrait.ingest.translate.times import EARLIEST, LATEST, RELATIVE_ZERO, parse_times
@@ -29,6 +30,21 @@ _NO_MAP = ColumnMap()
 
 Faults: TypeAlias = dict[str, pl.Series]
 """By audit reason, the rows to set aside. A row counts under the first that applies to it."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one staging passes on to another. It holds no contact as written, and no hash key."""
+
+    people: list[Person]
+    strangers: list[Person]
+    notes: list[Note]
+    files: list[Written]
+    words: list[str]
+    numbers: pl.DataFrame
+    serials: set[int]
+    knows_zones: bool
+    app_users: list[pl.DataFrame]
 
 
 @dataclass
@@ -43,7 +59,41 @@ class Staging:
     phone_book: PhoneBook = field(default_factory=PhoneBook)
     knows_zones: bool = False
     app_users: list[pl.DataFrame] = field(default_factory=list)
-    """Distinct pairs of a vocabulary's word and a person, each packed into one number."""
+    """Distinct pairs of a vocabulary's word (`app`) and a `person`, as numbers."""
+
+    runner: Runner | None = None
+    """Where a reader may have its files read; see `spreading`."""
+
+    def findings(self) -> Findings:
+        """Write the rows that are held, and return all that was learned."""
+        self.rows.flush()
+        return Findings(
+            people=self.roster.people,
+            strangers=list(self.roster.strangers.values()),
+            notes=self.roster.notes,
+            files=self.rows.written,
+            words=list(self.codebook.words),
+            numbers=self.phone_book.table(self.codebook),
+            serials=self.phone_book.serials,
+            knows_zones=self.knows_zones,
+            app_users=self.app_users,
+        )
+
+    def absorb(self, found: Findings) -> None:
+        """Add the findings of a staging with the same hash key."""
+        people = self.roster.absorb(found.people, found.strangers)
+        words = self.codebook.numbers(pl.Series(found.words, dtype=pl.String))
+        for note in found.notes:
+            self.roster.note(note)
+        self.rows.written += [replace(file, people=people, words=words) for file in found.files]
+        self.phone_book.absorb(found.numbers, found.serials)
+        self.knows_zones |= found.knows_zones
+        self.app_users += [
+            pl.DataFrame(
+                {"app": words.gather(pairs["app"]), "person": people.gather(pairs["person"])}
+            )
+            for pairs in found.app_users
+        ]
 
 
 class Intake:
@@ -58,8 +108,11 @@ class Intake:
         self.timeless = "no time"
         """The audit reason for rows with no time."""
 
-        self._staging = staging
-        self._roster = staging.roster
+        self.staging = staging
+
+    @property
+    def _roster(self) -> Roster:
+        return self.staging.roster
 
     def events(
         self,
@@ -90,7 +143,7 @@ class Intake:
                 `aside`: null for an event, else the audit reason, such as "merged into a call".
             strict: Whether the optional columns that `form` names must be there.
         """
-        declared, form = self._staging.streams[stream], self._completed(stream, form)
+        declared, form = self.staging.streams[stream], self._completed(stream, form)
         added = {name: pl.lit(value) for name, value in form.fixed.items()}
         further = {**added, **(aside or {}), **(private or {})}
         chunk = chunk.with_columns(**{_own(name): cells for name, cells in further.items()})
@@ -102,12 +155,12 @@ class Intake:
         if aside and chunk.frame.is_empty():
             return
         times, bad_times = self._times(declared, chunk, form)
-        translation = Translation(chunk, declared, form, self._staging.codebook, unknown)
+        translation = Translation(chunk, declared, form, self.staging.codebook, unknown)
         rows = times.with_columns(*translation.run(strict), *self._carried(chunk, private or ()))
         rows, own_devices = self._with_participants(declared, rows)
         rows = self._without_faults(stream, rows, bad_times | translation.aside | own_devices)
         self._list_contacts_and_apps(declared, chunk, form, rows)
-        self._staging.rows.add(Lane(stream, rebuild), rows)
+        self.staging.rows.add(Lane(stream, rebuild), rows)
 
     def zones(self, chunk: Chunk, form: ColumnMap) -> None:
         """Take the zones that phones logged; call it before `events`.
@@ -120,15 +173,13 @@ class Intake:
         for raw, time, zone in zone_rows(chunk, ids, form, self.source.date_order, lenient=True):
             for one in self.ids.people([raw]):
                 one.moves.append((time, zone))
-                self._staging.knows_zones = True
+                self.staging.knows_zones = True
 
     def facts(self, facts: pl.DataFrame) -> None:
         """Take `person` and columns such as `os` or `friends`. Text that differs is "mixed"."""
         for row in facts.iter_rows(named=True):
             for one in self.ids.people([row.pop("person")]):
-                for name, value in row.items():
-                    if value is not None and one.facts.setdefault(name, value) != value:
-                        one.facts[name] = "mixed" if isinstance(value, str) else value
+                one.learn(row)
 
     def unrecorded(self, ids: Iterable[str], stream: str, what: Iterable[str]) -> None:
         """Declare values or columns of a stream that these people's loggers cannot record."""
@@ -217,7 +268,7 @@ class Intake:
 
     def _learn_clocks(self, chunk: Chunk, times: pl.DataFrame, has_clock: bool) -> None:
         """Record whose times tell their wall clock; stop early if nothing could tell anyone's."""
-        people, staging = chunk.frame[PERSON], self._staging
+        people, staging = chunk.frame[PERSON], self.staging
         if "offset" in times.columns:
             for one, _ in self._roster.tally(people.filter(times["offset"].is_not_null())):
                 one.has_offsets = staging.knows_zones = True
@@ -233,7 +284,7 @@ class Intake:
             cells = chunk.frame[_own(name)]
             if cells.dtype == pl.String:
                 codes, values = factorize(cells)
-                cells = self._staging.codebook.hashes(values).gather(codes)
+                cells = self.staging.codebook.hashes(values).gather(codes)
             yield cells.alias(name)
         yield chunk.frame[PERSON].alias("person")
         if PHONE in chunk.frame.columns:
@@ -244,7 +295,7 @@ class Intake:
         table, seen = self.tables.addresses, stream.counterpart or ""
         if table is None or "participant" not in stream.columns or seen not in rows.columns:
             return rows, {}
-        addresses = self._staging.codebook.hashes(table["address"])
+        addresses = self.staging.codebook.hashes(table["address"])
         owners = rows[seen].replace_strict(addresses, table["person"], default=None)
         ids = pl.Series(self._roster.ids, dtype=pl.String)
         is_own = owners == ids.gather(rows["person"])
@@ -260,10 +311,11 @@ class Intake:
     ) -> None:
         """Keep what only the whole study shows: a number's spellings, and each app's users."""
         if "contact" in rows.columns and (source := chunk.find(*source_names(form, CONTACT))):
-            self._staging.phone_book.add(factorize_column(chunk, source)[1])
+            self.staging.phone_book.add(factorize_column(chunk, source)[1], self.staging.codebook)
         if stream.vocabulary:
-            pair = pl.col(stream.vocabulary).cast(pl.Int64) * 2**32 + pl.col("person")
-            self._staging.app_users.append(rows.select(app=pair).unique())
+            self.staging.app_users.append(
+                rows.select(app=stream.vocabulary, person="person").unique()
+            )
 
     def _audit(self, stream: str, people: pl.Series, faults: Faults) -> pl.Series:
         """Enter the faulty rows in the audit, and mark the others."""

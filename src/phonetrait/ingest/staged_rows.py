@@ -1,5 +1,6 @@
 """Staged rows on disk, ordered so that a range of people is one slice of each file."""
 
+import uuid
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,20 +25,46 @@ class Lane:
 
 
 @dataclass(frozen=True)
-class StagedFile:
-    """One staged file. Its `person` column numbers people in the order they were met."""
+class Written:
+    """One staged file. It numbers people and words in the order that its writer met them."""
 
     lane: Lane
     path: Path
+    counts: NDArray[np.intp]
+    """The rows of each person."""
+
+    people: pl.Series
+    """The study's number for each of the file's."""
+
+    words: pl.Series | None = None
+    """Likewise, if they differ."""
+
+
+@dataclass(frozen=True)
+class StagedFile:
+    """One staged file, as batches read it."""
+
+    lane: Lane
+    path: Path
+    positions: pl.Series
+    """For each person as the file numbers them, their position among the sorted IDs."""
+
+    words: pl.Series | None
     cuts: Sequence[int]
     """The rows of batch i run from `cuts[i]` to `cuts[i + 1]`."""
 
-    def read(self, batch: int) -> pl.DataFrame | None:
-        """Return the rows of one batch, if it has any here."""
+    def read(self, batch: int, texts: Collection[str]) -> pl.DataFrame | None:
+        """Return a batch's rows, if it has any here, with the study's numbers in `texts`."""
         start, end = self.cuts[batch], self.cuts[batch + 1]
         if start == end:
             return None
-        return pl.scan_ipc(self.path, glob=False).slice(start, end - start).collect()
+        rows = pl.scan_ipc(self.path, glob=False).slice(start, end - start).collect()
+        numbers = {"person": self.positions}
+        if self.words is not None:
+            numbers |= {name: self.words for name in texts if name in rows.columns}
+        return rows.with_columns(
+            new.gather(rows[name]).alias(name) for name, new in numbers.items()
+        )
 
 
 def ranks(texts: Sequence[str]) -> NDArray[np.uint32]:
@@ -57,9 +84,9 @@ class StagedRows:
     people: list[str]
     """The IDs met so far; its owner appends to it."""
 
+    written: list[Written] = field(default_factory=list)
     _held: dict[Lane, list[pl.DataFrame]] = field(default_factory=dict)
     _rows: int = 0
-    _written: list[tuple[Lane, Path, NDArray[np.intp]]] = field(default_factory=list)
 
     def add(self, lane: Lane, rows: pl.DataFrame) -> None:
         """Take rows whose `person` is a position in `people`."""
@@ -72,6 +99,7 @@ class StagedRows:
     def flush(self) -> None:
         """Write all that is held."""
         rank = ranks(self.people)
+        numbers = pl.int_range(len(rank), dtype=pl.UInt32, eager=True)
         # numpy sorts 16-bit keys by radix, in linear time.
         keys = rank.astype(np.uint16) if len(rank) < 2**16 else rank
         while self._held:
@@ -81,31 +109,42 @@ class StagedRows:
             order = keys[person]
             if (order[1:] < order[:-1]).any():
                 rows = rows.rechunk()[np.argsort(order, kind="stable")]
-            path = self.folder / f"{len(self._written)}-{lane.stream}.arrow"
+            # Several workers write to one folder.
+            path = self.folder / f"{uuid.uuid4().hex}-{lane.stream}.arrow"
             rows.write_ipc(path, record_batch_size=2**15)
-            self._written.append((lane, path, np.bincount(person)))
+            counts = np.bincount(person, minlength=len(rank))
+            self.written.append(Written(lane, path, counts, numbers))
         self._rows = 0
 
+    def discard(self) -> None:
+        """Remove the files written."""
+        while self.written:
+            self.written.pop().path.unlink()
+
     def scans(self, streams: Collection[str]) -> list[pl.LazyFrame]:
-        """Open the files written for some streams."""
-        paths = [path for lane, path, _ in self._written if lane.stream in streams]
-        return [pl.scan_ipc(path, glob=False) for path in paths]
+        """Open the files written for some streams. Their words are of no use."""
+        return [
+            pl.scan_ipc(file.path, glob=False).with_columns(
+                person=pl.lit(file.people).gather(pl.col("person"))
+            )
+            for file in self.written
+            if file.lane.stream in streams
+        ]
 
     def events(self) -> NDArray[np.intp]:
         """Count the rows written for each of `people`."""
-        return sum(
-            (self._padded(counts) for _, _, counts in self._written),
-            np.zeros(len(self.people), np.intp),
-        )
+        events = np.zeros(len(self.people), np.intp)
+        for file in self.written:
+            events[file.people.to_numpy()] += file.counts
+        return events
 
     def parts(self, bounds: Sequence[int]) -> tuple[StagedFile, ...]:
         """Describe the files, for batches that start at these positions among the sorted IDs."""
-        order = np.argsort(ranks(self.people))
-        parts = []
-        for lane, path, counts in self._written:
-            before = np.concatenate([[0], np.cumsum(self._padded(counts)[order])])
-            parts.append(StagedFile(lane, path, before[list(bounds)].tolist()))
+        rank, parts = ranks(self.people), []
+        for file in self.written:
+            positions = rank[file.people.to_numpy()]
+            order = np.argsort(positions)
+            before = np.concatenate([[0], np.cumsum(file.counts[order])])
+            cuts = before[positions[order].searchsorted(bounds)].tolist()
+            parts.append(StagedFile(file.lane, file.path, pl.Series(positions), file.words, cuts))
         return tuple(parts)
-
-    def _padded(self, counts: NDArray[np.intp]) -> NDArray[np.intp]:
-        return np.pad(counts, (0, len(self.people) - len(counts)))

@@ -84,9 +84,6 @@ class StagedLogs:
     persons: tuple[Person, ...]
     strangers: tuple[Person, ...]
     described: pl.DataFrame
-    positions: pl.Series
-    """For each person as staged rows number them, their position in `people`."""
-
     notes: tuple[Note, ...]
     settings: LogSettings
 
@@ -112,7 +109,7 @@ def stage_logs(
         settings: The logs and how to read them.
         folder: Where the staged rows go.
         exclude: Tells which IDs to leave out. Nothing of them is staged, counted or audited.
-        runner: Is told what is being read.
+        runner: Where large files are parsed. It must remember no task.
         batch_events: About the most events in a batch; None makes one batch of everyone.
         streams: The streams that the study may have; by default those of the settings.
         readers: Readers besides those of the settings. They claim files first.
@@ -124,6 +121,7 @@ def stage_logs(
     staging, formats, unused = read(roster)
     if spellings := respellings(roster.people, {*staging.tables.people, *roster.owners}):
         # Staged rows are ordered by ID, and which spelling is the main one shows only at the end.
+        staging.rows.discard()
         roster = Roster(roster.exclude, spellings)
         staging, formats, unused = read(roster)
         roster.note(shareable_note("respelled_ids", _RESPELLED, ids=len(set(spellings.values()))))
@@ -147,8 +145,7 @@ def stage_logs(
     (folder / "audio.arrow").unlink(missing_ok=True)
     if staging.tables.audio is not None:
         staging.tables.audio.write_ipc(folder / "audio.arrow")
-    positions = ranks(roster.ids)
-    order = np.argsort(positions)
+    order = np.argsort(ranks(roster.ids))
     persons = tuple(roster.people[number] for number in order)
     bounds = _bounds(staging.rows.events()[order].tolist(), batch_events)
     return StagedLogs(
@@ -165,7 +162,6 @@ def stage_logs(
         persons=persons,
         strangers=tuple(roster.strangers.values()),
         described=describe_people(persons),
-        positions=pl.Series(positions),
         notes=tuple(roster.notes),
         settings=settings,
     )
@@ -193,7 +189,8 @@ def _read_sources(
     runner: Runner,
     roster: Roster,
 ) -> tuple[Staging, dict[str, set[str]], list[str]]:
-    staging = Staging(streams, roster, StagedRows(folder, roster.ids), SideTables.of(settings))
+    rows = StagedRows(folder.absolute(), roster.ids)
+    staging = Staging(streams, roster, rows, SideTables.of(settings), runner=runner)
     formats: dict[str, set[str]] = {}
     unused = []
     sources = _sources(settings)
@@ -240,8 +237,8 @@ def _bounds(events: Sequence[int], batch_events: int | None) -> tuple[int, ...]:
 
 
 def _app_users(pairs: Iterable[pl.DataFrame], words: Sequence[str]) -> pl.DataFrame:
-    distinct = pl.concat([pl.DataFrame(schema={"app": pl.Int64}), *pairs]).unique()
-    users = distinct.group_by(pl.col("app") // 2**32).agg(people=pl.len().cast(pl.Int64))
+    none = pl.DataFrame(schema={"app": pl.UInt32, "person": pl.UInt32})
+    users = pl.concat([none, *pairs]).unique().group_by("app").agg(people=pl.len().cast(pl.Int64))
     return users.with_columns(app=pl.Series(words, dtype=pl.String).gather(users["app"])).sort(
         "app"
     )
@@ -254,7 +251,8 @@ def load_batch(staged: StagedLogs, index: int, *, as_of: dt.date | None = None) 
     audio = staged.folder / "audio.arrow"
     pieces: dict[Lane, list[pl.DataFrame]] = {}
     for part in staged.parts:
-        if (rows := part.read(index)) is not None:
+        rows = part.read(index, staged.declared[part.lane.stream].of_type(TEXT))
+        if rows is not None:
             pieces.setdefault(part.lane, []).append(rows)
     lanes = {}
     for lane in list(pieces):
@@ -262,7 +260,7 @@ def load_batch(staged: StagedLogs, index: int, *, as_of: dt.date | None = None) 
         texts = set(staged.declared[lane.stream].of_type(TEXT)).intersection(rows.columns)
         lanes[lane] = rows.with_columns(
             *(words["rank"].gather(rows[name]).alias(name) for name in texts),
-            person=(staged.positions - first).gather(rows["person"]),
+            person=rows["person"] - first,
         )
     remarks = [] if index else list(staged.notes)
     batch = Cleaning(

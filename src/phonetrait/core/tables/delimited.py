@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import polars as pl
 
@@ -63,15 +63,19 @@ def read_chunks(
     chunk, line, numeric = (chunk or b"")[layout.start :], layout.first_line, floats(layout)
     while chunk is not None:
         span = line_span(chunk, line)
-        table = parse_chunk(
+        table = parse_part(
             chunk, layout, name, span, short_rows=short_rows, floats=numeric, mend=mend
         )
-        if line == layout.first_line:
-            table = without_units(table)
-        if not chunk.endswith(b"\n"):
-            _refuse_cut_cell(chunk, layout.separator, f"{name}, line {span.stop - 1}")
         chunk, line = next(chunks, None), span.stop
         yield table
+
+
+def parse_part(chunk: bytes, layout: Layout, name: str, span: range, **options: Any) -> Table:
+    """Do as `parse_chunk` does, and mind what only a file's first and last records may be."""
+    table = parse_chunk(chunk, layout, name, span, **options)
+    if not chunk.endswith(b"\n"):
+        _refuse_cut_cell(chunk, layout.separator, f"{name}, line {span.stop - 1}")
+    return without_units(table) if span.start == layout.first_line else table
 
 
 def _refuse_cut_cell(chunk: bytes, separator: str, place: str) -> None:

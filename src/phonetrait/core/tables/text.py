@@ -108,9 +108,13 @@ def _utf8_blocks(stream: IO[bytes], name: str, size: int, encoding: str | None) 
         if after_return:
             block = block.removeprefix(b"\n")
         first, after_return = False, block.endswith(b"\r")
-        if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        block = unix_lines(block)
         yield block.replace(b"\0", b"") if b"\0" in block else block
+
+
+def unix_lines(text: bytes) -> bytes:
+    """Give every line the same end."""
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def _is_binary(head: bytes) -> bool:

@@ -22,21 +22,29 @@ _CONTACT = pl.col("contact")
 class PhoneBook:
     """The numbers that are written with their country code. Only their hashes are ever stored."""
 
-    serials: set[str] = field(default_factory=set, repr=False)
-    """A few of the contacts that are short numbers or letters."""
+    serials: set[int] = field(default_factory=set)
+    """The hashes of a few of the contacts that are short numbers or letters."""
 
     _seen: set[str] = field(default_factory=set, repr=False)
+    _others: list[pl.DataFrame] = field(default_factory=list)
 
-    def add(self, contacts: pl.Series) -> None:
+    def add(self, contacts: pl.Series, codebook: Codebook) -> None:
         """Take contacts as they are written."""
         self._seen.update(contacts.filter(contacts.str.contains(_INTERNATIONAL)))
-        self.serials.update(contacts.filter(contacts.str.contains(_SERIAL)).head(2))
+        serials = contacts.filter(contacts.str.contains(_SERIAL)).head(2)
+        self.serials.update(codebook.hashes(serials))
+
+    def absorb(self, table: pl.DataFrame, serials: set[int]) -> None:
+        """Take the `table` and `serials` of another book with the same hash key."""
+        self._others.append(table)
+        self.serials |= serials
 
     def table(self, codebook: Codebook) -> pl.DataFrame:
         """Return `contact` as written, the `number` that it is, and each `spelling` of that."""
         schema = dict.fromkeys(("contact", "number", "spelling"), pl.String)
         rows = pl.DataFrame(list(_spellings(self._seen)), schema, orient="row")
-        return pl.DataFrame(codebook.hashes(texts).alias(texts.name) for texts in rows)
+        own = pl.DataFrame(codebook.hashes(texts).alias(texts.name) for texts in rows)
+        return pl.concat([own, *self._others]).unique()
 
 
 def _spellings(written: Iterable[str]) -> Iterator[tuple[str, str, str]]:

@@ -1,5 +1,6 @@
 """From the IDs that one export gives, of people or of their phones, to the people of the study."""
 
+import copy
 import zlib
 from collections.abc import Iterable, Iterator
 
@@ -40,6 +41,12 @@ class Identities:
         if source.devices:
             names = ("device", "device_id", "person")
             self.add_devices(read_side_table(source.devices, names, source))
+
+    def entering(self, roster: Roster) -> "Identities":
+        """Return the same rules for another roster."""
+        other = copy.copy(self)
+        other._roster, other.met = roster, {}
+        return other
 
     def add_devices(self, table: Table) -> None:
         """Take a table of `device, person` before any events. What an earlier one says stands."""

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,6 +53,26 @@ class Person:
     read: Counter[str] = field(default_factory=Counter)
     aside: Counter[tuple[str, str]] = field(default_factory=Counter)
 
+    def learn(self, facts: Mapping[str, Any]) -> None:
+        """Take facts from the logs. Text that differs is "mixed"."""
+        for name, value in facts.items():
+            if value is not None and self.facts.setdefault(name, value) != value:
+                self.facts[name] = "mixed" if isinstance(value, str) else value
+
+    def absorb(self, later: "Person") -> None:
+        """Add what was learned of the same person from further logs."""
+        self.has_clock &= later.has_clock
+        self.has_offsets |= later.has_offsets
+        self.claims_latitude |= later.claims_latitude
+        self.moves += later.moves
+        self.learn(later.facts)
+        self.unrecorded |= later.unrecorded
+        self.observed |= later.observed
+        self.unobserved += later.unobserved
+        self.sparse |= later.sparse
+        self.read.update(later.read)
+        self.aside.update(later.aside)
+
 
 @dataclass
 class Roster:
@@ -81,10 +101,25 @@ class Roster:
             if self.exclude(person):
                 self._numbers[person] = None
             else:
-                self._numbers[person] = len(self.ids)
-                self.ids.append(person)
-                self.people.append(new(person))
+                self._enter(new(person))
         return self._numbers[person]
+
+    def _enter(self, one: Person) -> int:
+        number = self._numbers[one.id] = len(self.ids)
+        self.ids.append(one.id)
+        self.people.append(one)
+        return number
+
+    def absorb(self, people: Iterable[Person], strangers: Iterable[Person]) -> pl.Series:
+        """Take those whom a roster with the same rules has met, and return the people's numbers."""
+        numbers = []
+        for one in people:
+            if (number := self._numbers.get(one.id)) is not None:
+                self.people[number].absorb(one)
+            numbers.append(self._enter(one) if number is None else number)
+        for one in strangers:
+            self.strangers.setdefault(one.id, Person(one.id)).absorb(one)
+        return pl.Series(numbers, dtype=pl.UInt32)
 
     def tally(self, numbers: pl.Series) -> list[tuple[Person, int]]:
         """Count the rows of each person who has any."""

@@ -16,6 +16,7 @@ from phonetrait.ingest.readers.rewriting import MALFORMED, RewrittenFile, blanke
 from phonetrait.ingest.readers.scans import scans_from_bursts
 from phonetrait.ingest.sources.chunks import Chunk, read_chunks
 from phonetrait.ingest.sources.files import LogFile
+from phonetrait.ingest.spreading import read_spread
 
 _HOUR_FILE = re.compile(
     r"(?:^|/)(\w+)/\d{4}-\d\d-\d\d[ _T]\d\d[_:]\d\d[^/]*\.(?i:csv)(?:\.zst|\.gz)?$"
@@ -239,9 +240,15 @@ def _read(files: Sequence[LogFile], intake: Intake) -> None:
         _moments(chunk) for chunk in _chunks("identifiers", streams.get("identifiers", ()), top)
     ]
     installs = pl.concat(registered).drop_nulls().unique() if registered else None
-    for stream, translate in _STREAMS.items():
-        for chunk in _chunks(stream, streams.get(stream, ()), top):
-            translate(chunk if installs is None else _with_installs(chunk, installs), intake)
+    found = [stream for stream in _STREAMS if stream in streams]
+    read_spread([(partial(_read_stream, name, installs), streams[name]) for name in found], intake)
+
+
+def _read_stream(
+    stream: str, installs: pl.DataFrame | None, files: Sequence[LogFile], intake: Intake
+) -> None:
+    for chunk in _chunks(stream, files, intake.source.path.name):
+        _STREAMS[stream](chunk if installs is None else _with_installs(chunk, installs), intake)
 
 
 def _moments(chunk: Chunk) -> pl.DataFrame:

@@ -17,6 +17,7 @@ from phonetrait.ingest.readers.base import Reader, grouped
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import TABLE_SUFFIXES, header, read_chunks
 from phonetrait.ingest.sources.files import LogFile
+from phonetrait.ingest.spreading import read_spread
 from phonetrait.ingest.translate.columns import PERSON_ID, TIME, source_names, table_of
 
 _NO_MAP = ColumnMap()
@@ -37,9 +38,12 @@ class _PlainFormat:
 
     def read(self, files: Sequence[LogFile], intake: Intake) -> None:
         found = grouped(files, lambda file: self._stream(file, alone=len(files) == 1))
+        jobs = []
         for stream in filter(found.__contains__, self._streams.values()):
             form = intake.source.maps.get(stream.name, _NO_MAP)
-            _read_mapped(stream, _NO_MAP if form.file else form, found[stream], intake)
+            read = partial(_read_mapped, stream, _NO_MAP if form.file else form)
+            jobs.append((read, found[stream]))
+        read_spread(jobs, intake, cut=True)
 
     def _stream(self, file: LogFile, alone: bool) -> Stream | None:
         """Go by a file's name or its folder's, or by its columns if it is the only one."""
@@ -116,4 +120,7 @@ def mapped_reader(stream: Stream, form: ColumnMap) -> Reader:
         place = table_of(stream.name)
         raise InputError(f'[{place}]: no file in the logs is called "{form.file[0]}".')
 
-    return Reader("mapped", claim, partial(_read_mapped, stream, form))
+    def read(files: Sequence[LogFile], intake: Intake) -> None:
+        read_spread([(partial(_read_mapped, stream, form), files)], intake, cut=True)
+
+    return Reader("mapped", claim, read)

@@ -9,9 +9,10 @@ import polars as pl
 from phonetrait.core.logs import EMPTY_PROBE
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.intake import Intake
-from phonetrait.ingest.readers.base import Reader, column_map
+from phonetrait.ingest.readers.base import Reader, column_map, grouped
 from phonetrait.ingest.sources.chunks import Chunk, read_chunks
 from phonetrait.ingest.sources.files import LogFile
+from phonetrait.ingest.spreading import read_spread
 
 _NUMBERS = (
     *("time", "start", "end", "start_timestamp", "end_timestamp"),
@@ -115,10 +116,14 @@ def _sensor(file: LogFile) -> str | None:
 
 
 def _read(files: Sequence[LogFile], intake: Intake) -> None:
-    for sensor, translate in _SENSORS.items():
-        own = [file for file in files if _sensor(file) == sensor]
-        for chunk in read_chunks(own, numbers=_NUMBERS):
-            translate(chunk, intake)
+    found = grouped(files, _sensor)
+    jobs = [(partial(_read_sensor, name), found[name]) for name in _SENSORS if name in found]
+    read_spread(jobs, intake)
+
+
+def _read_sensor(sensor: str, files: Sequence[LogFile], intake: Intake) -> None:
+    for chunk in read_chunks(files, numbers=_NUMBERS):
+        _SENSORS[sensor](chunk, intake)
 
 
 STUDENTLIFE = Reader(

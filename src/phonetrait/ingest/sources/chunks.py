@@ -21,6 +21,7 @@ from phonetrait.core.tables.table import Table, fold, numbered, shown
 from phonetrait.core.tables.text import MEGABYTE, text_chunks
 from phonetrait.core.temporary import temporary_folder
 from phonetrait.ingest.sources.files import LogFile
+from phonetrait.ingest.sources.ranges import FileRange
 from phonetrait.ingest.translate.times import PLAIN_NUMBER
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -134,7 +135,9 @@ def _floats(layout: Layout, numbers: Collection[str]) -> list[str]:
 def _read_alone(
     file: LogFile, expect: Collection[str], numbers: Collection[str], mend: Mend
 ) -> Iterator[Chunk]:
-    if file.suffix == ".parquet":
+    if isinstance(file, FileRange):
+        yield _read_range(file, expect, numbers, mend)
+    elif file.suffix == ".parquet":
         yield from _read_parquet(file)
     elif _is_binary(file):
         with file.on_disk() as path:
@@ -153,6 +156,17 @@ def _read_alone(
                 mend=mend,
             )
             yield from (Chunk.of(table, file) for table in tables)
+
+
+def _read_range(
+    file: FileRange, expect: Collection[str], numbers: Collection[str], mend: Mend
+) -> Chunk:
+    layout = detect_layout(file.top(), file.name, expect=expect, decimal=file.saved.decimal)
+    text = file.records() if file.start else file.records()[layout.start :]
+    span = delimited.line_span(text, layout.first_line + bool(file.start))
+    floats = _floats(layout, numbers)
+    table = delimited.parse_part(text, layout, file.name, span, floats=floats, mend=mend)
+    return Chunk.of(table, file)
 
 
 def _read_parquet(file: LogFile) -> Iterator[Chunk]:
@@ -205,7 +219,7 @@ def _add_to_bundle(
     file: LogFile, bundles: dict[bytes, _Bundle], expect: Collection[str]
 ) -> _Bundle | None:
     """Add a small text file whose first line is its header; return None for any other."""
-    if file.suffix not in TEXT_SUFFIXES:
+    if file.suffix not in TEXT_SUFFIXES or isinstance(file, FileRange):
         return None
     try:
         with file.open() as stream:
