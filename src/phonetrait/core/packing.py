@@ -7,6 +7,8 @@ import polars as pl
 
 from phonetrait.core.dataset import Floats
 
+_VALUES_AT_ONCE = 2**19
+
 
 def pack(people: Sequence[str], matrix: Floats) -> pl.DataFrame:
     """Return `person, values`."""
@@ -17,6 +19,12 @@ def pack(people: Sequence[str], matrix: Floats) -> pl.DataFrame:
 def matrix_of(packed: pl.DataFrame) -> Floats:
     """Return the matrix of a packed table; missing is NaN."""
     return packed["values"].to_numpy(writable=True)
+
+
+def rows_at_once(table: pl.DataFrame) -> int:
+    """Return how many rows to write at a time, since writing takes many times their memory."""
+    widths = (kind.size for kind in table.dtypes if isinstance(kind, pl.Array))
+    return max(1, _VALUES_AT_ONCE // (1 + sum(widths)))
 
 
 def unpack(packed: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:

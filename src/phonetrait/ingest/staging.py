@@ -38,7 +38,7 @@ from phonetrait.ingest.sources.files import open_export
 from phonetrait.ingest.staged_rows import Lane, StagedFile, StagedRows, ranks
 
 BATCH_EVENTS = 2_250_000
-BATCH_PEOPLE = 1000
+BATCH_PEOPLE = 250
 NO_EVENTS = (
     *(EMPTY_PROBE, "radio switched off", "status report", "skipped by the value map"),
     "step counter with nothing to subtract",

@@ -12,7 +12,7 @@ from phonetrait.core.packing import unpack
 from phonetrait.core.rarity import RareFeatures
 from phonetrait.core.results import Result
 from phonetrait.core.revisions import revision_of
-from phonetrait.core.tables.writing import write_csv
+from phonetrait.core.tables.writing import write_csv, write_packed
 from phonetrait.study.privacy.disclosure import disclose, rare_in, without_rare_features, worded
 from phonetrait.study.steps import DATASET, Step
 from phonetrait.study.store.cache import Cache
@@ -21,8 +21,6 @@ from phonetrait.study.store.publishing import Output
 
 Held: TypeAlias = Mapping[Step[Any], Result]
 """The results of some steps, in order."""
-
-_VALUES_AT_ONCE = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -49,11 +47,8 @@ class Published:
                 # R reads only the date of a time that has a T before its hour.
                 clocks = pl.selectors.datetime(time_zone=None).dt.to_string("%F %T%.f")
                 write_csv(self.whole().with_columns(clocks), file)
-                return
-            rows = max(1, _VALUES_AT_ONCE // max(1, len(self.columns)))
-            for start in range(0, max(1, self.table.height), rows):
-                part = unpack(self.table.slice(start, rows), self.columns)
-                write_csv(part, file, header=start == 0)
+            else:
+                write_packed(self.table, self.columns, file)
 
 
 def published_tables(held: Held) -> dict[str, Published]:

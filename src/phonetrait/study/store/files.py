@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from phonetrait.core.errors import PhonetraitError
+from phonetrait.core.packing import rows_at_once
 from phonetrait.core.work import Tables
 
 INDEX = "index.json"
@@ -105,7 +106,8 @@ def write_tables(folder: Path, tables: Tables, about: object = None) -> None:
             path = draft / f"{name}.parquet"
             # Through a Python file, so that a full disk is an OSError.
             with path.open("wb") as file:
-                table.write_parquet(file, compression="lz4", statistics=False)
+                rows = rows_at_once(table)
+                table.write_parquet(file, compression="lz4", statistics=False, row_group_size=rows)
             checksums[name] = digest_of_file(path)
         (draft / INDEX).write_text(_sealed({"about": about, "tables": checksums}), "utf-8")
 
