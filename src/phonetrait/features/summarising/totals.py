@@ -15,6 +15,8 @@ from phonetrait.features.windows import HOUR, SECOND, Window
 
 Lists: TypeAlias = tuple[Floats, Indices]
 
+_SHORT_LIST = 100
+
 
 def of_rows(rows: Amounts, window: Window) -> Lists:
     """List the values in the window, in the order that they have."""
@@ -140,5 +142,15 @@ def _mark_first_of_day(rows: Amounts, mask: int, key: Indices, last: Indices) ->
 
 @kernel
 def _sort_each(values: Floats, starts: Indices) -> None:
+    """Most lists are a month of days, mostly zeros, for which insertion is quickest."""
     for group in range(len(starts) - 1):
-        values[starts[group] : starts[group + 1]].sort()
+        first, end = starts[group], starts[group + 1]
+        if end - first > _SHORT_LIST:
+            values[first:end].sort()
+            continue
+        for last in range(first + 1, end):
+            value, place = values[last], last
+            while place > first and values[place - 1] > value:
+                values[place] = values[place - 1]
+                place -= 1
+            values[place] = value
