@@ -69,6 +69,10 @@ class Batch:
         """Everyone's offsets from UTC."""
         return WallClocks(self.logs.offsets, self.size)
 
+    @cached_property
+    def _boots(self) -> Indices:
+        return time_codes(self.get("system").filter(event="boot"))
+
     def call(self, function: Callable[..., Any]) -> Any:
         """Call a function with the inputs that its parameters name."""
         names = inspect.signature(function).parameters
@@ -120,8 +124,8 @@ class Batch:
 
     def breaks(self, *inputs: str) -> Indices:
         """Return the sorted `time_codes` of every boot, and of each end of the inputs' spans."""
-        boots = time_codes(self.get("system").filter(event="boot"))
-        return np.sort(np.concatenate([boots, self.recorded(*inputs).end if inputs else boots[:0]]))
+        ends = [self.recorded(*inputs).end] if inputs else []
+        return np.sort(np.concatenate([self._boots, *ends]))
 
     def stretches(self, rows: pl.DataFrame, *inputs: str) -> Indices:
         """Return where each run of rows without a break begins, then the table's length.
@@ -176,8 +180,8 @@ class Batch:
             never = self._never[stream, what] = np.ones(self.size, np.bool_)
             for rows in (self.get(stream), self.logs.beyond.get(stream)):
                 if rows is not None:
-                    having = rows.select(evidence).to_series().fill_null(False)
-                    never[integers(rows["person"].filter(having).unique())] = False
+                    having = rows["person"].filter(rows.select(evidence).to_series())
+                    never[integers(having)] = False
         return self._never[stream, what]
 
     def set_aside(self, stream: str, reason: str, people: pl.Series) -> None:

@@ -24,7 +24,12 @@ _NEGLIGIBLE = 0.1
 
 def integers(column: pl.Series) -> Indices:
     """Return a column of times, codes or counts as kernels take it, read-only."""
-    return _read_only(np.asarray(column.to_physical().to_numpy(), dtype=np.intp))
+    # `to_physical` runs a query, which for thousands of calls costs far more than a cast.
+    if column.dtype.is_temporal():
+        column = column.cast(pl.Int64)
+    elif not column.dtype.is_numeric():
+        column = column.to_physical()
+    return _read_only(np.asarray(column.to_numpy(), dtype=np.intp))
 
 
 def _read_only(values: Indices) -> Indices:
