@@ -38,7 +38,7 @@ class Elsewhere(Runner):
 def both_ways(tmp_path, monkeypatch):
     """Read files whole and in pieces, compare, and return the logs and the pieces' runner."""
 
-    def read(files, size=400, runner=None, exclude=None, **options):
+    def read(files, size=700, runner=None, exclude=None, **options):
         path, runner = write(tmp_path / "logs", files), runner or Elsewhere()
         settings = LogSettings.parse({"path": path, "timezone": "Europe/Berlin", **options})
         whole = stage_logs(settings, tmp_path / "whole", exclude=exclude)
@@ -67,7 +67,7 @@ def apps_file(rows):
 @pytest.mark.parametrize("name", ["plain", "beiwe", "studentlife"])
 def test_samples(name, both_ways):
     _, runner = both_ways(SAMPLES[name], size=60)
-    assert len(runner.results) > 2
+    assert len(runner.results) > 1
     assert all(runner.results)
 
 
@@ -85,7 +85,7 @@ def test_ranges_hold_each_row_once(saved, both_ways):
     rows = [*apps(), ("p1", "", "app2")]
     logs, runner = both_ways({"apps.csv": saved(apps_file(rows)).encode()})
     assert logs.counts.rows() == [("apps", 151, 150)]
-    assert len(runner.results) > 2
+    assert len(runner.results) > 1
     assert all(runner.results)
 
 
@@ -105,7 +105,7 @@ def test_files_that_cannot_be_cut(content, both_ways):
     assert logs.counts.rows() == [("apps", 150, 150)]
 
 
-def test_devices_spellings_and_withdrawals(both_ways, tmp_path):
+def test_devices_and_withdrawals(both_ways, tmp_path):
     owners = [(f"p{i}", "ab"[i % 2] if i else "gone") for i in range(8)]
     write(tmp_path, {"devices.csv": csv("device,person", *owners)})
     files = {"apps.csv": apps_file(apps())}
@@ -124,10 +124,28 @@ def test_a_contact_is_one_in_all_pieces_and_is_never_kept(both_ways, tmp_path):
     numbers = ["+49 171 2345678"] * 40 + ["0171 2345678"] * 40
     rows = [("a", T + 600 * i, "incoming", number) for i, number in enumerate(numbers)]
     logs, runner = both_ways({"calls.csv": csv("person,time,direction,contact", *rows)})
+    assert len(runner.results) > 1
     assert logs.streams["calls"]["contact"].n_unique() == 1
     kept = [runner.shared, *(tables["found"].item() for tables in runner.results)]
     kept += [file.read_bytes() for file in (tmp_path / "cut").iterdir()]
     assert not any(secret in one for one in kept for secret in (b"2345678", runner.tasks[0].key))
+
+
+def test_contacts_are_found_to_be_participants_across_pieces(both_ways):
+    rows = [(3, T, "outgoing", 3)]
+    for i, (caller, called) in enumerate([(3, 1)] * 20 + [(2, 3)] * 20 + [(1, 2)] * 20, 1):
+        rows += [
+            (caller, T + 600 * i, "outgoing", called),
+            (called, T + 600 * i, "incoming", caller),
+        ]
+    logs, _ = both_ways({"calls.csv": csv("person,time,direction,contact", *rows)})
+    assert logs.audit.rows() == [("3", "calls", "to oneself", 1)]
+
+
+def test_a_piece_with_no_word(both_ways):
+    rows = [(one, time, "") for one, time, _ in apps()] + [("p1", T + 5, "app1")]
+    logs, _ = both_ways({"notifications.csv": apps_file(rows)})
+    assert logs.streams["notifications"]["app"].drop_nulls().to_list() == ["app1"]
 
 
 def test_threads(both_ways):

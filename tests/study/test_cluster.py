@@ -11,6 +11,8 @@ import polars as pl
 import pytest
 
 import phonetrait
+from phonetrait.ingest.intake import Intake
+from phonetrait.ingest.sources import chunks
 from phonetrait.study.config.compute import SlurmSettings
 from tests.study.support import csv_files
 
@@ -65,9 +67,13 @@ def test_dask_gives_the_local_tables_though_a_worker_is_killed(
 
     calls_made = pl.read_csv(study.parent / "logs" / "calls.csv", columns=["person", "time"])
     calls_made.sample(50, seed=0).write_csv(prompts := tmp_path / "prompts.csv")
-    for name, scheduler in (("there", cluster), ("here", None)):
-        hours = {"periods": prompts, "before": "1h", "scheduler": scheduler}
-        phonetrait.extract(study, tmp_path / name, **hours, quiet=True)
+    hours = {"periods": prompts, "before": "1h", "quiet": True}
+    phonetrait.extract(study, tmp_path / "here", **hours)
+    largest = max(file.stat().st_size for file in (study.parent / "logs").iterdir())
+    with monkeypatch.context() as patch:
+        patch.setattr(chunks, "CHUNK_BYTES", largest // 3)
+        patch.setattr(Intake, "events", Mock(side_effect=AssertionError("not on a worker")))
+        phonetrait.extract(study, tmp_path / "there", **hours, scheduler=cluster)
     assert csv_files(tmp_path / "there") == csv_files(tmp_path / "here")
     assert csv_files(tmp_path / "there")["period_features.csv"].count(b"\n") == 51
 

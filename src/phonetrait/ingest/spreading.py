@@ -7,7 +7,7 @@ and what it finds is then added to the study's. Pieces depend on the files alone
 import copy
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
@@ -16,7 +16,7 @@ import polars as pl
 
 from phonetrait.core.errors import InputError
 from phonetrait.core.work import Tables
-from phonetrait.ingest.intake import Findings, Intake, Staging
+from phonetrait.ingest.intake import Intake, Staging
 from phonetrait.ingest.people.roster import Roster
 from phonetrait.ingest.sources import chunks
 from phonetrait.ingest.sources.files import LogFile
@@ -100,9 +100,9 @@ def _blank(intake: Intake, key: bytes = b"") -> Intake:
     known = intake.staging
     roster = Roster(known.roster.exclude, known.roster.spellings)
     rows = StagedRows(known.rows.folder, roster.ids)
-    staging = Staging(known.streams, roster, rows, known.tables, Codebook(key))
     blank = copy.copy(intake)
-    blank.staging = replace(staging, knows_zones=known.knows_zones)
+    blank.staging = Staging(known.streams, roster, rows, known.tables, Codebook(key))
+    blank.staging.knows_zones = known.knows_zones
     blank.ids = intake.ids.entering(roster)
     return blank
 
@@ -116,5 +116,6 @@ def _read_piece(model: Intake, piece: _Piece) -> Tables:
         piece.read(piece.files, intake)
     except InputError:
         return {}
-    found: tuple[Findings, dict[str, None]] = intake.staging.findings(), intake.ids.met
+    # A task returns tables. This one is never stored, and is opened by the process that asked.
+    found = intake.staging.findings(), intake.ids.met
     return {"found": pl.DataFrame({"pickled": [pickle.dumps(found)]})}
