@@ -20,6 +20,7 @@ if __name__ == "__main__":
     benchmarks = [
         ("commands", []),
         *([("commands", large)] if options.large else []),
+        ("scaling", []),
         ("readers", []),
         ("streams", []),
         ("outages", []),

@@ -1,5 +1,6 @@
 """The `phonetrait` command: its subcommands, exit statuses and error messages."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -94,4 +95,6 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # An old Windows console cannot show every character of a name.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    sys.exit(run_command(sys.argv[1:]))
+    status = run_command(sys.argv[1:])
+    gc.freeze()  # Searching numba's objects for garbage at exit takes a fifth of a second.
+    sys.exit(status)
