@@ -10,7 +10,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Self
 
-import numpy as np
 from pydantic import Field, JsonValue, PrivateAttr, model_validator
 
 from phonetrait.core.errors import InputError
@@ -107,6 +106,8 @@ def own_model(name: str, given: Any) -> dict[str, Any]:
 
 def _described(value: Any) -> Any:
     """Spell an estimator as plain data, or raise TypeError."""
+    import numpy as np  # `--help` loads this module, and should not wait for NumPy.
+
     if isinstance(value, np.ndarray) and value.dtype in (np.float64, np.int64):
         return {"array": _described(value.tolist())}
     value = value.item() if isinstance(value, np.generic) else value
@@ -138,6 +139,8 @@ def _described(value: Any) -> Any:
 
 def _built(value: Any) -> Any:
     """Undo `_described`."""
+    import numpy as np
+
     if isinstance(value, list):
         return [_built(item) for item in value]
     if not isinstance(value, dict):
