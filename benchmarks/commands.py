@@ -8,7 +8,6 @@ import os
 import shutil
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from timing import arguments, print_table, timed_command
@@ -101,16 +100,6 @@ def monitoring(options):
     print_table(rows)
 
 
-def two_cores(options):
-    """Say what this machine's second core is worth: two one-core extractions at once."""
-    logs = simulated(options.work, "usual") / "logs"
-    with tempfile.TemporaryDirectory(dir=options.work) as out, ThreadPoolExecutor(2) as pool:
-        lines = [command_line("extract", [logs], {"out": Path(out, n), "jobs": 1}) for n in "abc"]
-        alone = timed_command(lines[0])[0]
-        together = max(seconds for seconds, _ in pool.map(timed_command, lines[1:]))
-    print_table([{"alone, s": alone, "two at once, s": together, "gain": 2 * alone / together}])
-
-
 def calls(study, out, left_out):
     """List each command with its inputs, in an order in which each finds what it needs."""
     file, logs, results = study / "study.toml", study / "logs", out / "results"
@@ -175,8 +164,7 @@ def phonestudy(options):
 
 
 PARTS = {
-    part.__name__: part
-    for part in (start_up, extraction, monitoring, two_cores, every_command, phonestudy)
+    part.__name__: part for part in (start_up, extraction, monitoring, every_command, phonestudy)
 }
 
 if __name__ == "__main__":
