@@ -3,23 +3,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phonetrait.core.lapack import Tridiagonal, eigenpairs
+from phonetrait.core.tridiagonal import Tridiagonal
 from phonetrait.models.learners.block_ridge import BlockRidge
-from phonetrait.models.learners.ridge import Ridge
+from phonetrait.models.learners.leave_one_out import left_out_residuals
+from phonetrait.models.learners.ridge import Ridge, Spectrum
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import PreparationSettings
 from phonetrait.models.training import training_set
 
 
-def test_the_decompositions_give_the_matrix_back():
-    x = np.random.default_rng(0).normal(size=(70, 90)).astype(np.float32)
+@pytest.mark.parametrize(("size", "rank"), [(2, 5), (8, 20), (9, 20), (70, 90), (70, 1), (33, 0)])
+def test_the_tridiagonal_form_is_that_of_the_matrix(size, rank):
+    x = np.random.default_rng(0).normal(size=(size, rank)).astype(np.float32)
     matrix = x @ x.T
-    form = Tridiagonal(matrix.copy())
+    form = Tridiagonal(matrix)
     band = np.diag(form.diagonal) + np.diag(form.beside[:-1], 1) + np.diag(form.beside[:-1], -1)
-    np.testing.assert_allclose(form.rotated(form.rotated(matrix).T), band, atol=1e-3)
-    np.testing.assert_allclose(form.rotated(form.rotated(x.T), back=True), x.T, atol=1e-5)
-    values, vectors = eigenpairs(matrix.copy())
-    np.testing.assert_allclose(vectors * values @ vectors.T, matrix, atol=1e-3)
+    q = form.rotated(np.eye(size))
+    np.testing.assert_allclose(q @ band @ q.T, matrix, atol=1e-3)
+    np.testing.assert_allclose(q @ q.T, np.eye(size), atol=1e-5)
+    np.testing.assert_allclose(form.rotated(q, back=True), np.eye(size), atol=1e-5)
 
 
 @given(
@@ -41,5 +43,8 @@ def test_it_predicts_as_ridge_does_on_those_columns(seed, blocks, factors, noise
     expected = pytest.approx(Ridge().fit(train.subset(blocks), y).predict(test), abs=1e-4 * y.std())
     ridge = BlockRidge(train, test)
     assert ridge.predict(blocks, y) == expected
-    components, reach = ridge.components(blocks)
-    assert reach @ components.solve(y - y.mean(axis=0))[0] + y.mean(axis=0) == expected
+    residuals, predicted = ridge.left_out(blocks, y)
+    assert predicted == expected
+    spectrum, centred = Spectrum(train.subset(blocks)), y - y.mean(axis=0)
+    by_eigenvectors = left_out_residuals(spectrum, centred, spectrum.solve(centred)[0], None)
+    assert residuals == pytest.approx(by_eigenvectors, abs=1e-3 * y.std())

@@ -11,7 +11,7 @@ from phonetrait.core.revisions import revision_of
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function, **options: bool) -> Function:
+def kernel(function: Function, **options: object) -> Function:
     """Compile with numba: cached on disk, free of the interpreter lock, x/0 as in numpy."""
     compiler: Callable[..., Any] = partial(numba.njit, nogil=True, error_model="numpy", **options)
     # numba watches a kernel's own file, but compiles in the kernels and constants of others.
@@ -30,3 +30,8 @@ def bare_kernel(function: Function) -> Function:
     a quarter of a tree's time.
     """
     return kernel(function, _nrt=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compile like `bare_kernel`, but free to add in any fixed order, so that sums vectorise."""
+    return kernel(function, _nrt=False, fastmath={"reassoc", "contract"})

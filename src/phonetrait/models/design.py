@@ -119,7 +119,7 @@ class Design:
         train = self.training_set(split.train, split.repeat, split.fold)
         return PreparedFold(
             train,
-            PreparedRows(train.rows.preparation, self.features.values.take(split.test, axis=1)),
+            train.others(split.test),
             self.y[np.ix_(split.train, split.targets)],
             self.y[np.ix_(split.test, split.targets)],
             self.seeds(split.targets, split.repeat, split.fold),

@@ -1,9 +1,9 @@
 """What is learned about each feature from training rows: ranks, medians, limits and filters.
 
-Sorting is the slow part of ranking, so each column is sorted once for a whole study, and a fold
-reads its own rows out of that order. Arrays here have one row a feature.
+Arrays here have one row a feature.
 """
 
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import kernel
+from phonetrait.models.levels import Levels, fill_ranks, frequencies, levels_of, rank
 from phonetrait.models.settings import PreparationSettings
 
 View: TypeAlias = Literal["ranks", "values", "scaled"]
@@ -33,11 +34,20 @@ def by_feature(x: Floats) -> Floats:
 
 
 class SortedFeatures:
-    """All people's features with each one's sort order, missing last."""
+    """All people's features with what follows from sorting each."""
 
     def __init__(self, x: Floats) -> None:
         self.values = by_feature(x)
-        self.order = np.argsort(self.values, axis=1).astype(np.int32)
+
+    @cached_property
+    def order(self) -> NDArray[np.int32]:
+        """Each feature's rows by ascending value, missing last."""
+        return np.argsort(self.values, axis=1).astype(np.int32)
+
+    @cached_property
+    def levels(self) -> Levels:
+        """The values as their places among each feature's distinct ones."""
+        return levels_of(self.values)
 
     def correlate(self, scores: Floats, rows: Indices) -> tuple[Floats, Floats]:
         """Return each feature's median over `rows`, and its Pearson r with `scores` once imputed.
@@ -61,25 +71,36 @@ class Preparation:
     """The transformations of each feature, learned from the given rows alone."""
 
     def __init__(self, features: SortedFeatures, rows: Indices, settings: PreparationSettings):
-        position = np.full(features.values.shape[1], -1, dtype=np.intp)
-        position[rows] = np.arange(len(rows))
-        shape = (len(features.values), len(rows))
-        self.settings = settings
-        self.ordered = np.empty(shape)
-        self.training_ranks = np.zeros(shape)
-        counts = np.zeros((4, shape[0]), dtype=np.intp)
-        _rank_training(
-            features.values, features.order, position, self.ordered, self.training_ranks, counts
-        )
-        self.observed, distinct, commonest, second = counts
+        self.settings, self.features = settings, features
+        self._rows = rows
+        self._others = np.delete(np.arange(features.values.shape[1]), rows)
+        self.observed, distinct, commonest, second = frequencies(features.levels, self._others)
         self.usable: NDArray[np.bool_] = (distinct > 1) & (
             len(rows) - self.observed <= settings.max_missing * len(rows)
         )
         if settings.near_zero_variance:
             lopsided = commonest > FREQUENCY_RATIO * second
             self.usable &= ~(lopsided & (distinct <= DISTINCT_SHARE * len(rows)))
-        self.medians = self._quantile(0.5)
         self._scaling: tuple[Floats, Floats, Floats, Floats] | None = None
+
+    @cached_property
+    def ordered(self) -> Floats:
+        """Each feature's training values in ascending order, missing last."""
+        ordered = self.features.values.take(self._rows, axis=1)
+        ordered.sort(axis=1)
+        return ordered
+
+    @cached_property
+    def medians(self) -> Floats:
+        """Each feature's training median."""
+        return self._quantile(0.5)
+
+    def ranks_of(self, rows: Indices) -> Floats:
+        """Return what `encode` would for the ranks of any of the study's rows, with no search."""
+        ranks = np.zeros((len(self.usable), len(rows)))
+        columns, rows = np.flatnonzero(self.usable), np.array(rows, np.intp)
+        fill_ranks(self.features.levels, self._others, columns, rows, ranks)
+        return ranks
 
     def encode(self, view: View, values: Floats, columns: Indices | slice = slice(None)) -> Floats:
         """Transform raw `values`, one row for each of `columns`, as the training rows were."""
@@ -131,48 +152,8 @@ def uncorrelated(values: Floats, limit: float) -> NDArray[np.bool_]:
 
 
 @kernel
-def _rank_training(
-    values: Floats,
-    order: NDArray[np.int32],
-    position: Indices,
-    ordered: Floats,
-    ranks: Floats,
-    counts: Indices,
-) -> None:
-    """Fill in each feature's sorted training values, their ranks, and counts for the filters.
-
-    `position` is a row's place in the training set, or -1. The rows of `counts` are: values
-    observed, distinct values, and the frequencies of the commonest two.
-    """
-    holder = np.empty(ordered.shape[1], np.intp)
-    for feature in range(len(values)):
-        column, observed = ordered[feature], 0
-        for row in order[feature]:
-            if np.isnan(values[feature, row]):
-                break
-            if position[row] >= 0:
-                column[observed], holder[observed] = values[feature, row], position[row]
-                observed += 1
-        column[observed:] = np.nan
-        start = distinct = commonest = second = 0
-        while start < observed:
-            end = start + 1
-            while end < observed and column[end] == column[start]:
-                end += 1
-            rank = (start + end - observed) / (2 * observed)
-            for tied in range(start, end):
-                ranks[feature, holder[tied]] = rank
-            second = max(second, min(commonest, end - start))
-            commonest = max(commonest, end - start)
-            distinct += 1
-            start = end
-        counts[0, feature], counts[1, feature] = observed, distinct
-        counts[2, feature], counts[3, feature] = commonest, second
-
-
-@kernel
 def _rank_new(ordered: Floats, observed: Indices, columns: Indices, values: Floats) -> Floats:
-    """Place new values among the training values; ties count half, as in training."""
+    """Place new values among the training values."""
     ranks = np.zeros(values.shape)
     for place in range(len(columns)):
         column, count = ordered[columns[place]], observed[columns[place]]
@@ -188,7 +169,7 @@ def _rank_new(ordered: Floats, observed: Indices, columns: Indices, values: Floa
                     left -= half
                 below += column[below] < value
                 up_to += column[up_to] <= value
-                ranks[place, row] = (below + up_to - count) / (2 * count)
+                ranks[place, row] = rank(below, up_to, count)
     return ranks
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -26,31 +27,27 @@ BlockName: TypeAlias = tuple[str, bool]
 class PreparedRows:
     """People as learners see them. Each view has one row a person and all the table's columns."""
 
-    def __init__(
-        self,
-        preparation: Preparation,
-        values: Floats,
-        ranks: Floats | None = None,
-        rows: Indices | None = None,
-    ):
-        """Take some `rows` of the `values`, or all. Given their ranks, ridge never copies them."""
+    def __init__(self, preparation: Preparation, values: Floats, rows: Indices | None = None):
+        """Take new people's `values`, or some `rows` of the study's, which ridge never copies."""
         self.preparation = preparation
         self._values, self._rows = values, rows
-        self._views: dict[View, Floats] = {} if ranks is None else {"ranks": ranks}
+        self._views: dict[View, Floats] = {}
 
     def __len__(self) -> int:
         return int(self._values.shape[1]) if self._rows is None else len(self._rows)
 
-    @property
+    @cached_property
     def _raw(self) -> Floats:
-        if self._rows is not None:
-            self._values, self._rows = self._values.take(self._rows, axis=1), None
-        return self._values
+        return self._values if self._rows is None else self._values.take(self._rows, axis=1)
 
     def view(self, view: View, columns: Indices | None = None) -> Floats:
         """Return one view, in column-major order. Without `columns` it is shared: never edit it."""
         if view not in self._views:
-            self._views[view] = self.preparation.encode(view, self._raw)
+            self._views[view] = (
+                self.preparation.ranks_of(self._rows)
+                if view == "ranks" and self._rows is not None
+                else self.preparation.encode(view, self._raw)
+            )
         return (self._views[view] if columns is None else self._views[view][columns]).T
 
     def raw(self, columns: Indices) -> Floats:
@@ -107,6 +104,10 @@ class TrainingSet:
         """Transform other people's raw features by what these rows taught."""
         return PreparedRows(self.rows.preparation, by_feature(x))
 
+    def others(self, rows: Indices) -> PreparedRows:
+        """Do the same for other rows of the study that these rows were taken from."""
+        return PreparedRows(self.rows.preparation, self.rows.preparation.features.values, rows)
+
     def cached(self, key: Hashable, make: Callable[[], Made]) -> Made:
         """Make something that depends on the features alone once, for every later fit."""
         if key not in self._made:
@@ -161,7 +162,7 @@ def training_set(
 ) -> TrainingSet:
     """Learn the preparation from `rows`. `classes` labels all columns, and `groups` all rows."""
     preparation = Preparation(features, rows, settings)
-    prepared = PreparedRows(preparation, features.values, preparation.training_ranks, rows)
+    prepared = PreparedRows(preparation, features.values, rows)
     columns = np.flatnonzero(preparation.usable)
     if settings.max_correlation is not None and len(columns):
         columns = columns[

@@ -7,9 +7,9 @@ import pytest
 from phonetrait.analyses.explain.class_subsets import ClassSubsets
 from phonetrait.analyses.explain.classes import FeatureClasses
 from phonetrait.analyses.explain.forward_selection import Half, plan_search
-from phonetrait.analyses.explain.leave_one_out import left_out_residuals
 from phonetrait.analyses.explain.resampling import Refit
 from phonetrait.models.design import Design
+from phonetrait.models.learners.leave_one_out import left_out_residuals
 from phonetrait.models.learners.ridge import Spectrum
 from phonetrait.models.settings import ModelSettings
 

@@ -70,6 +70,6 @@ def _held_out(design: Design, splits: Sequence[CohortFold], columns: Indices) ->
     for split in splits:
         train, scores = training_set(features, split.train, preparation, seed=0), y[split.train]
         held_out = split.repeat - 1, split.test
-        predicted[held_out] = Ridge().fit(train, scores).predict(train.prepare(x[split.test]))
+        predicted[held_out] = Ridge().fit(train, scores).predict(train.others(split.test))
         baseline[held_out] = scores.mean(axis=0)
     return found

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from phonetrait.analyses.explain.class_subsets import ClassSubsets, block_ridge, predict_subset
-from phonetrait.analyses.explain.leave_one_out import left_out_residuals
 from phonetrait.analyses.explain.resampling import Refit, Resampling
 from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.core.dataset import DAY_NIGHT, Floats
@@ -127,13 +126,8 @@ class Half:
 
     def _ridge(self, blocks: frozenset[int]) -> tuple[Floats, Floats]:
         outer = self._outer
-        (spectrum, reach), mean = block_ridge(outer).components(blocks), outer.y_train.mean(axis=0)
-        centred, groups = outer.y_train - mean, outer.train.groups
-        if groups is not None and not np.ptp(groups):
-            groups = None
-        dual = spectrum.solve(centred)[0]
-        rest = outer.y_test - (reach @ dual + mean)
-        return left_out_residuals(spectrum, centred, dual, groups), rest
+        residuals, predicted = block_ridge(outer).left_out(blocks, outer.y_train)
+        return residuals, outer.y_test - predicted
 
     def _refitted(self, blocks: frozenset[int]) -> tuple[Floats, Floats]:
         rest, *inner = (

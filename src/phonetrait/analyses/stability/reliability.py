@@ -34,4 +34,5 @@ def _of_strip(one: Floats, other: Floats) -> pl.DataFrame:
 
 def _ranks(x: Floats) -> Floats:
     """A missing value gets the mean rank, and so adds nothing to a correlation."""
-    return Preparation(SortedFeatures(x), np.arange(len(x)), PreparationSettings()).training_ranks.T
+    rows, keep_all = np.arange(len(x)), PreparationSettings(max_missing=1, near_zero_variance=False)
+    return Preparation(SortedFeatures(x), rows, keep_all).ranks_of(rows).T

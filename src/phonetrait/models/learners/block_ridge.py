@@ -9,9 +9,10 @@ from collections.abc import Collection
 import numpy as np
 
 from phonetrait.core.dataset import Floats
-from phonetrait.core.kernels import kernel
-from phonetrait.core.lapack import Singles, Tridiagonal, eigenpairs
-from phonetrait.models.learners.ridge import Components, Ridge, Spectrum, posterior_of, ratios_for
+from phonetrait.core.kernels import kernel, summing_kernel
+from phonetrait.core.tridiagonal import Singles, Tridiagonal
+from phonetrait.models.learners.leave_one_out import left_out_residuals
+from phonetrait.models.learners.ridge import Ridge, Spectrum, posterior_of, ratios_for
 from phonetrait.models.training import PreparedRows, TrainingSet
 
 
@@ -29,26 +30,20 @@ class BlockRidge:
         if not self._is_wide(blocks):
             return Ridge().fit_predict(self._train.subset(blocks), y, self._test)
         gram, cross = self._summed(blocks)
-        freedom, mean = len(y) - 1, y.mean(axis=0)
-        ratios = ratios_for(gram.trace(dtype=np.float64), freedom)[:, 0]
-        form, spread = Tridiagonal(gram), np.linalg.norm(y - mean, axis=0)
-        scores = form.rotated(((y - mean) / np.where(spread > 0, spread, 1)).T)
-        pivots, multipliers = _factorise(form.diagonal, form.beside, ratios)
-        unexplained = np.where(spread > 0, _quadratic_forms(pivots, multipliers, scores).T, 1)
-        posterior, _ = posterior_of(np.log(pivots).sum(axis=0), np.log(unexplained), freedom)
-        dual = _mixed_solutions(pivots, multipliers, scores, posterior.T * ratios)
-        return np.asarray(cross @ form.rotated(dual, back=True).T * spread + mean)
+        return _Fit(gram, y).predict(cross)
 
-    def components(self, blocks: Collection[int]) -> tuple[Components, Floats]:
-        """Return the blocks' components, and what turns dual coefficients into predictions."""
-        if not self._is_wide(blocks):
-            spectrum = Spectrum(self._train.subset(blocks))
-            return spectrum, spectrum.reach(self._test)
-        gram, cross = self._summed(blocks)
-        values, vectors = eigenpairs(gram)
-        first = np.searchsorted(values, 1e-6 * values[-1], side="right")
-        found = Components(values[first:].astype(np.float64), vectors[:, first:].astype(np.float64))
-        return found, np.asarray(cross @ vectors[:, first:], np.float64)
+    def left_out(self, blocks: Collection[int], y: Floats) -> tuple[Floats, Floats]:
+        """Return the training rows' `left_out_residuals`, and the predictions of the test rows."""
+        groups = self._train.groups
+        groups = groups if groups is not None and np.ptp(groups) else None
+        if groups is None and self._is_wide(blocks):
+            gram, cross = self._summed(blocks)
+            fit = _Fit(gram, y)
+            return fit.left_out_residuals(), fit.predict(cross)
+        spectrum, mean = Spectrum(self._train.subset(blocks)), y.mean(axis=0)
+        dual = spectrum.solve(y - mean)[0]
+        predicted = spectrum.reach(self._test) @ dual + mean
+        return left_out_residuals(spectrum, y - mean, dual, groups), predicted
 
     def _is_wide(self, blocks: Collection[int]) -> bool:
         """With far fewer features than rows, the features' own matrix is the quicker."""
@@ -73,53 +68,106 @@ class BlockRidge:
         return self._products[block]
 
 
+class _Fit:
+    """Ridge on a Gram matrix K = Q T Q'. Each penalty has its ratio, and I + ratio T = L D L'."""
+
+    def __init__(self, gram: Singles, y: Floats) -> None:
+        freedom, self._mean = len(y) - 1, y.mean(axis=0)
+        self._ratios = ratios_for(gram.trace(dtype=np.float64), freedom)[:, 0]
+        self._form, self._spread = Tridiagonal(gram), np.linalg.norm(y - self._mean, axis=0)
+        varies = self._spread > 0
+        self._scores = self._form.rotated(((y - self._mean) / np.where(varies, self._spread, 1)).T)
+        self._factors = np.zeros((2, len(y), len(self._ratios)))
+        determinants = _factorise(
+            self._form.diagonal, self._form.beside, self._ratios, self._factors
+        )
+        unexplained = np.where(varies, _quadratic_forms(self._factors, self._scores).T, 1)
+        self._posterior = posterior_of(determinants, np.log(unexplained), freedom)[0].T.copy()
+
+    def predict(self, cross: Singles) -> Floats:
+        """Predict the rows that have these inner products with the training rows."""
+        dual = self._solved(self._posterior * self._ratios)
+        return np.asarray(cross @ dual * self._spread + self._mean)
+
+    def left_out_residuals(self) -> Floats:
+        """Divide each residual by one less its leverage."""
+        people = len(self._form.diagonal)
+        # Centring takes out the intercept's leverage. Subtracting it later would lose all digits.
+        rotated = self._form.rotated(np.eye(people, dtype=np.float32) - np.float32(1 / people))
+        room = np.zeros((len(self._ratios), people), np.float32)
+        _inverse_diagonals(self._factors, np.ascontiguousarray(rotated.T), room.copy(), room)
+        return np.asarray(self._solved(self._posterior) * self._spread / (self._posterior @ room).T)
+
+    def _solved(self, weights: Floats) -> Singles:
+        mixed = _mixed_solutions(self._factors, self._scores, weights)
+        return self._form.rotated(mixed, back=True).T
+
+
 @kernel
-def _factorise(diagonal: Singles, beside: Singles, ratios: Floats) -> tuple[Floats, Floats]:
-    """Write I + ratio T as L D L', for each ratio: one row a step, of D and of L's lower band."""
-    pivots, multipliers = (
-        np.empty((len(diagonal), len(ratios))),
-        np.zeros((len(diagonal), len(ratios))),
-    )
-    pivots[0] = 1 + ratios * diagonal[0]
-    for row in range(1, len(diagonal)):
-        for k, ratio in enumerate(ratios):
-            link = ratio * beside[row - 1]
-            multipliers[row, k] = link / pivots[row - 1, k]
+def _factorise(diagonal: Singles, beside: Singles, ratios: Floats, factors: Floats) -> Floats:
+    """Fill in D⁻¹ and L's lower band, one row a step, and return the log determinants."""
+    inverse, band = factors[0], factors[1]
+    determinants, products = np.zeros(len(ratios)), np.ones(len(ratios))
+    for row in range(len(diagonal)):
+        before, link = max(row - 1, 0), beside[row - 1] if row else 0
+        for k in range(len(ratios)):
+            band[row, k] = ratios[k] * link * inverse[before, k]
             # T has no negative eigenvalue, so only rounding can take a pivot below 1.
-            pivots[row, k] = max(1 + ratio * diagonal[row] - multipliers[row, k] * link, 1)
-    return pivots, multipliers
+            pivot = max(1 + ratios[k] * (diagonal[row] - band[row, k] * link), 1)
+            inverse[row, k] = 1 / pivot
+            products[k] *= pivot
+        if row % 16 == 0:  # Before the products can overflow.
+            determinants += np.log(products)
+            products[:] = 1
+    return determinants + np.log(products)
 
 
-@kernel
-def _forward(multipliers: Floats, score: Singles) -> Floats:
+@summing_kernel
+def _forward(band: Floats, score: Singles, solved: Floats) -> None:
     """Solve L u = score, for each ratio."""
-    solved = np.empty(multipliers.shape)
     solved[0] = score[0]
     for row in range(1, len(solved)):
-        for k in range(len(solved[row])):
-            solved[row, k] = score[row] - multipliers[row, k] * solved[row - 1, k]
-    return solved
+        here, before, multipliers, own = solved[row], solved[row - 1], band[row], score[row]
+        for k in range(len(here)):
+            here[k] = own - multipliers[k] * before[k]
 
 
 @kernel
-def _quadratic_forms(pivots: Floats, multipliers: Floats, scores: Singles) -> Floats:
+def _quadratic_forms(factors: Floats, scores: Singles) -> Floats:
     """Return z'(I + ratio T)⁻¹z, as targets x ratios."""
-    forms = np.empty((len(scores), pivots.shape[1]))
-    for target, score in enumerate(scores):
-        forms[target] = (_forward(multipliers, score) ** 2 / pivots).sum(axis=0)
+    inverse, solved = factors[0], np.empty_like(factors[0])
+    forms = np.zeros((len(scores), inverse.shape[1]))
+    for target in range(len(scores)):
+        _forward(factors[1], scores[target], solved)
+        for row in range(len(solved)):
+            for k in range(solved.shape[1]):
+                forms[target, k] += solved[row, k] ** 2 * inverse[row, k]
     return forms
 
 
 @kernel
-def _mixed_solutions(
-    pivots: Floats, multipliers: Floats, scores: Singles, weights: Floats
-) -> Floats:
+def _mixed_solutions(factors: Floats, scores: Singles, weights: Floats) -> Floats:
     """Return each target's (I + ratio T)⁻¹z, summed over the ratios with its `weights`."""
+    inverse, band, solved = factors[0], factors[1], np.empty_like(factors[0])
     mixed = np.empty(scores.shape)
-    for target, score in enumerate(scores):
-        solved = _forward(multipliers, score) / pivots * weights[target]
-        for row in range(len(solved) - 2, -1, -1):
-            for k in range(solved.shape[1]):
-                solved[row, k] -= multipliers[row + 1, k] * solved[row + 1, k]
-        mixed[target] = solved.sum(axis=1)
+    for target in range(len(scores)):
+        _forward(band, scores[target], solved)
+        owed = np.zeros(solved.shape[1])
+        for row in range(len(solved) - 1, -1, -1):
+            for k in range(len(owed)):
+                solved[row, k] = solved[row, k] * inverse[row, k] - owed[k]
+                owed[k] = band[row, k] * solved[row, k]
+        mixed[target] = solved @ weights[target]
     return mixed
+
+
+@summing_kernel
+def _inverse_diagonals(factors: Floats, z: Singles, solved: Singles, diagonals: Singles) -> None:
+    """Add the diagonal of Z'(I + ratio T)⁻¹Z to each ratio's row. `solved` starts at zero."""
+    for row in range(len(z)):
+        for k in range(len(solved)):
+            inverse, band = np.float32(factors[0, row, k]), np.float32(factors[1, row, k])
+            here, total, own = solved[k], diagonals[k], z[row]
+            for person in range(len(own)):
+                here[person] = value = own[person] - band * here[person]
+                total[person] += value * value * inverse

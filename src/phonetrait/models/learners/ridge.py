@@ -15,7 +15,6 @@ import numpy as np
 
 from phonetrait.core.dataset import Floats
 from phonetrait.core.statistics import squared_error
-from phonetrait.models.folds import Fold
 from phonetrait.models.learners.protocol import Linear
 from phonetrait.models.training import PreparedRows, TrainingSet
 
@@ -42,14 +41,29 @@ def posterior_of(
     return normalise((LOG_PRIOR - log_determinants / 2)[:, None] - freedom / 2 * log_unexplained)
 
 
-@dataclass(eq=False)
-class Components:
-    """Principal components of the training rows, one a column, and their sums of squares."""
+class Spectrum:
+    """The principal components of a training set's ranks, with a weight on each block.
 
-    variances: Floats
-    components: Floats
-    inner: Sequence[Fold] = ()
-    """The folds that choose the penalty, where the marginal likelihood cannot."""
+    They come from the smaller of the two Gram matrices: people by people, or feature by feature.
+    """
+
+    def __init__(self, train: TrainingSet, weights: Mapping[int, float] | None = None) -> None:
+        weights = weights or dict.fromkeys(train.used_blocks(), 1.0)
+        self._ranks = train.rows.view("ranks")
+        self._weights = np.zeros(self._ranks.shape[1])
+        for block, weight in weights.items():
+            self._weights[train.block_columns([block])] = weight
+        if len(train.columns) >= len(train):
+            gram = sum(weight * train.block_gram(block) for block, weight in weights.items())
+            variances, components = _positive_eigenpairs(np.asarray(gram))
+        else:
+            root = np.sqrt(self._weights[train.columns])
+            ranks = train.rows.view("ranks", train.columns) * root
+            variances, axes = _positive_eigenpairs(ranks.T @ ranks)
+            components = ranks @ (axes / np.sqrt(variances))
+        self.variances, self.components = variances, components
+        # These choose the penalty, where the marginal likelihood cannot.
+        self.inner = train.inner_folds(INNER_FOLDS) if train.repeated else []
 
     def solve(self, centred: Floats) -> tuple[Floats, Floats]:
         """Return each target's dual coefficients on the components, and its log evidence."""
@@ -81,30 +95,6 @@ class Components:
             for error, weights in zip(errors, ratio / (1 + ratio * variances), strict=True):
                 error += squared_error(scores[fold.test], reach @ (weights[:, None] * products))
         return errors
-
-
-class Spectrum(Components):
-    """The principal components of a training set's ranks, with a weight on each block.
-
-    They come from the smaller of the two Gram matrices: people by people, or feature by feature.
-    """
-
-    def __init__(self, train: TrainingSet, weights: Mapping[int, float] | None = None) -> None:
-        weights = weights or dict.fromkeys(train.used_blocks(), 1.0)
-        self._ranks = train.rows.view("ranks")
-        self._weights = np.zeros(self._ranks.shape[1])
-        for block, weight in weights.items():
-            self._weights[train.block_columns([block])] = weight
-        if len(train.columns) >= len(train):
-            gram = sum(weight * train.block_gram(block) for block, weight in weights.items())
-            variances, components = _positive_eigenpairs(np.asarray(gram))
-        else:
-            root = np.sqrt(self._weights[train.columns])
-            ranks = train.rows.view("ranks", train.columns) * root
-            variances, axes = _positive_eigenpairs(ranks.T @ ranks)
-            components = ranks @ (axes / np.sqrt(variances))
-        inner = train.inner_folds(INNER_FOLDS) if train.repeated else []
-        super().__init__(variances, components, inner)
 
     def coefficients(self, dual: Floats) -> Floats:
         """Turn dual coefficients into one coefficient a feature."""

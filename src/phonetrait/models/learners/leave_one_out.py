@@ -3,11 +3,11 @@
 import numpy as np
 
 from phonetrait.core.dataset import Floats, Indices
-from phonetrait.models.learners.ridge import Components
+from phonetrait.models.learners.ridge import Spectrum
 
 
 def left_out_residuals(
-    spectrum: Components, centred: Floats, dual: Floats, groups: Indices | None
+    spectrum: Spectrum, centred: Floats, dual: Floats, groups: Indices | None
 ) -> Floats:
     """Return each person's residual had they, or their group, been left out of the fit.
 
