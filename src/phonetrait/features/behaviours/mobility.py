@@ -56,11 +56,10 @@ def _spread(
     if fixes.is_empty():
         return fixes.select("person", "local", value=pl.col("x"))
     days = integers(fixes.select(day).to_series())
-    _, first, group = np.unique(
-        day_codes(integers(fixes["person"]), days), return_index=True, return_inverse=True
-    )
-    order = np.argsort(group, kind="stable")
-    value = of(geometry.points_of(fixes)[order], group[order])
+    codes = day_codes(integers(fixes["person"]), days)
+    order = np.argsort(codes, kind="stable")
+    opens = np.diff(codes[order], prepend=-1) > 0
+    first, value = order[opens], of(geometry.points_of(fixes).take(order, 0), opens.cumsum() - 1)
     return fixes.select("person")[first].with_columns(local=days[first] * DAY, value=value)
 
 

@@ -10,7 +10,7 @@ from phonetrait.features.episodes.geometry import (
     EARTH_METRES,
     centres,
     means_by,
-    metres_between,
+    metres_from,
     points_of,
     sums_by,
 )
@@ -52,7 +52,7 @@ def location_variance(thinned: pl.DataFrame) -> pl.DataFrame:
     fixes = thinned.filter("stationary", pl.col("duration") > 0)
     people, who = people_in(fixes)
     points, weight = points_of(fixes), fixes["duration"].to_numpy()
-    away = metres_between(points, centres(points, who, weight)[who])
+    away = metres_from(points, centres(points, who, weight), who)
     return _log_of_area(people, sums_by(who, weight * away**2) / sums_by(who, weight))
 
 

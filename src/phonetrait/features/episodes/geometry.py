@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
-from phonetrait.core.kernels import kernel
+from phonetrait.core.kernels import bare_kernel, kernel
 
 EARTH_METRES = 6_371_008.8
 XYZ = ("x", "y", "z")
@@ -32,8 +32,20 @@ def _arc(squared_chord: Floats) -> Floats:
 
 def metres_between(a: Floats, b: Floats) -> Floats:
     """Return the great-circle distances between two lists of points."""
-    difference = a - b
-    return _arc(_dot(difference, difference))
+    return _arc(_squared_chords(a, b, np.arange(len(a))))
+
+
+def metres_from(points: Floats, centres: Floats, group: Indices) -> Floats:
+    """Return each point's great-circle distance from its group's centre."""
+    return _arc(_squared_chords(points, centres, np.require(group, requirements="W")))
+
+
+@kernel
+def _squared_chords(a: Floats, b: Floats, partners: Indices) -> Floats:
+    squares = np.empty(len(a))
+    for row in range(len(a)):
+        squares[row] = squared_chord(a, row, b, partners[row])
+    return squares
 
 
 @kernel
@@ -45,7 +57,20 @@ def squared_chord(a: Floats, i: int, b: Floats, j: int) -> float:
 
 def sums_by(group: Indices, values: Floats) -> Floats:
     """Sum the groups 0, 1, 2 and so on, in row order, which no other group can affect."""
-    return np.asarray(np.bincount(group, values), np.float64)
+    return _sums(group, np.asarray(values, np.float64)[:, None])[:, 0]
+
+
+def _sums(group: Indices, values: Floats) -> Floats:
+    sums = np.zeros((group.max(initial=-1) + 1, values.shape[1]))
+    _add_rows(np.require(group, np.intp, ["C", "W"]), np.require(values, None, ["C", "W"]), sums)
+    return sums
+
+
+@bare_kernel
+def _add_rows(group: Indices, values: Floats, sums: Floats) -> None:
+    for row in range(len(group)):
+        for column in range(values.shape[1]):
+            sums[group[row], column] += values[row, column]
 
 
 def means_by(group: Indices, values: Floats) -> Floats:
@@ -56,7 +81,7 @@ def means_by(group: Indices, values: Floats) -> Floats:
 def centres(points: Floats, group: Indices, weights: Floats | None = None) -> Floats:
     """Return the centre of each of the groups 0, 1, 2 and so on."""
     scaled = points if weights is None else points * weights[:, None]
-    sums = np.column_stack([sums_by(group, scaled[:, axis]) for axis in range(3)])
+    sums = _sums(group, scaled)
     lengths = np.sqrt(_dot(sums, sums))
     centred: Floats = sums / np.where(lengths > 0, lengths, 1)[:, None]
     return centred
@@ -68,7 +93,7 @@ def _starts(group: Indices) -> Indices:
 
 def gyration_radii(points: Floats, group: Indices) -> Floats:
     """Return each group's root mean square distance from its centre."""
-    away = metres_between(points, centres(points, group)[group])
+    away = metres_from(points, centres(points, group), group)
     # Rounding leaves nanometres where the answer is 0, and ranks would make a signal of them.
     return np.asarray(np.sqrt(means_by(group, away**2)).round(6), np.float64)
 

@@ -11,7 +11,7 @@ from phonetrait.features.episodes.geometry import (
     EARTH_METRES,
     XYZ,
     centres,
-    metres_between,
+    metres_from,
     points_of,
 )
 from phonetrait.features.episodes.tracks import FOLLOWS, PERSON
@@ -88,7 +88,7 @@ def home_track(stays: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     in_place = fixes["place"].is_in(homes["place"].implode()).fill_null(False)
     there = fixes.filter(in_place)
     centre = centres(points_of(there), integers(there["person"]))
-    away = metres_between(points_of(fixes), centre[integers(fixes["person"])])
+    away = metres_from(points_of(fixes), centre, integers(fixes["person"]))
     at_home = in_place.to_numpy() | (away <= batch.settings.place_metres)
     return fixes.with_columns(at_home=at_home, from_home=np.where(at_home, 0.0, away))
 
