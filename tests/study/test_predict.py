@@ -195,3 +195,23 @@ def test_measures_that_read_a_changed_file_are_not_mixed(study):
     weight.write_text("3")
     with pytest.raises(phonetrait.InputError, match="now give other values"):
         phonetrait.predict(study, study.parent / "logs", quiet=True)
+
+
+def test_a_code_for_missing_is_never_read_as_a_value(table, tmp_path):
+    def first_is(value, people, column="x0"):
+        return people.with_columns(pl.col(column).shift(fill_value=value))
+
+    def predict(new, **options):
+        return phonetrait.predict(tmp_path / "out", new, quiet=True, **options)
+
+    study, new = first_is(-99, table()), table(10, seed=1)
+    phonetrait.evaluate(study, "E", tmp_path / "out", missing=-99, checks=False, **QUICK)
+    blank = predict(first_is(None, new)).estimates
+    assert blank["estimate"].count() == 10
+    assert_frame_equal(predict(first_is(-99, new)).estimates, blank)
+    assert_frame_equal(predict(first_is(-77, new), missing=-77).estimates, blank)
+    unnamed = predict(first_is(-77, new)).estimates
+    assert unnamed["estimate"].is_null().to_list() == [True] + [False] * 9
+    assert "such as x0" in unnamed["note"][0]
+    scores = first_is(-99, new.select("person", "E"), "E")
+    assert predict(new, traits=scores).validation["n"].to_list() == [9]

@@ -41,6 +41,8 @@ FEW_VALUES = 7
 """Numbers with no more values than this may be codes, so controls and subgroups take each apart."""
 
 USUAL_CODES = (-9999, -999, -99, -98, -88, -77, -66, -9, 99, 999, 9999)
+SURE_CODES = tuple(code for code in USUAL_CODES if code != 99)
+"""For columns such as age or a count, in which 99 may well be a value."""
 
 
 def keyword(text: str) -> str:
@@ -212,13 +214,12 @@ def read_covariate(
     Codes from 0 to 98 could be an age or a category, and stay. 99 goes only if it is declared.
     """
     codes = [code for code in missing if not re.fullmatch(r"[0-8]?\d(\.0)?|9[0-8]", code)]
-    suspects = [code for code in USUAL_CODES if code != 99]
     try:
-        return coded_numbers(table, column, codes, suspects, section)
+        return coded_numbers(table, column, codes, SURE_CODES, section)
     except NotANumberError:
         text = to_categories(table, column, codes)
     # A few words among ages must not make a category of every year.
     words = text.filter(~text.str.contains(r"^-?\d+([.,]\d+)?$"))
     if is_age and len(words) <= text.count() / 5:
-        return coded_numbers(table, column, [*codes, *words], suspects, section)
+        return coded_numbers(table, column, [*codes, *words], SURE_CODES, section)
     return text

@@ -151,12 +151,13 @@ def load_features(
     dictionary: TableSource = None,
     *,
     id: str | None = None,
+    missing: Sequence[str] = (),
     saved: TextSettings = UNSTATED,
     exclude: Exclude = None,
 ) -> Features:
     """Read the features that the dictionary names, or else every column."""
     (rows,) = _read_rows([table], id, saved, exclude)
-    return _features(rows, dictionary, (), (), (), saved)[0]
+    return _features(rows, dictionary, (), (), missing, saved)[0]
 
 
 def _read_rows(

@@ -29,8 +29,8 @@ TOO_LITTLE = "too little data: under half as many known features as is usual in 
 TOO_FEW = "the study has too few people for an interval at this level"
 SEEN = "these features are a training row, so the interval is too narrow"
 OUT_OF_RANGE = (
-    "features far outside the study's range, such as {}: check their units, or pass "
-    "--no-check-range if they are right"
+    "features far outside the study's range, such as {}: check their units, name any code for "
+    "missing with --missing, or pass --no-check-range if they are right"
 )
 FEWEST_FOR_R = 4
 

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
+from phonetrait.core.covariates import SURE_CODES
 from phonetrait.core.dataset import Floats
 
 _FEWEST_IN_STUDY, _FEWEST_NEW = 10, 5
@@ -23,7 +24,10 @@ def out_of_range(study: Floats, new: Floats) -> dict[int, int]:
 
 
 def _far_rows(study: Floats, new: Floats) -> dict[int, int]:
-    """Find who has many more far values than any of the study's people has beside the rest."""
+    """Find who has many more far values than any of the study's people has beside the rest.
+
+    One value is enough if it is a usual code for missing.
+    """
     known = np.isfinite(study).sum(axis=0)
     usable = np.flatnonzero(known >= _FEWEST_IN_STUDY)
     study, known, columns = study[:, usable], known[usable], np.arange(len(usable))
@@ -32,9 +36,12 @@ def _far_rows(study: Floats, new: Floats) -> dict[int, int]:
     low_of_rest = np.where(study == low, ordered[1], low)
     high_of_rest = np.where(study == high, ordered[known - 2, columns], high)
     usual = _is_far(study, low_of_rest, high_of_rest).sum(axis=1).max()
-    far = _is_far(new[:, usable], low, high)
-    rows = np.flatnonzero(far.sum(axis=1) > 2 * (usual + 1))
-    return {int(row): int(usable[far[row].argmax()]) for row in rows}
+    new = new[:, usable]
+    far = _is_far(new, low, high)
+    coded = np.isin(new, SURE_CODES) & (far | ((new < 0) & (low >= 0)))
+    telling = coded | (far & (far.sum(axis=1, keepdims=True) > 2 * (usual + 1)))
+    rows = np.flatnonzero(telling.any(axis=1))
+    return {int(row): int(usable[telling[row].argmax()]) for row in rows}
 
 
 def _is_far(values: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:

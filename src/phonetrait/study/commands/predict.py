@@ -111,7 +111,13 @@ def predict(
         else:
             pipeline.keep_only([ESTIMATES])
         columns = trained.agenda.recipes[DATASET.name].settings.get("columns")
-        tables = NewTables(people.table, scores, chosen.parse(TextSettings), columns and columns.id)
+        missing = (
+            *(columns.missing if columns else ()),
+            *chosen.parse(LogSettings, path=".").missing,
+        )
+        tables = NewTables(
+            people.table, scores, chosen.parse(TextSettings), columns and columns.id, missing
+        )
         seed = how.seed_or(trained.agenda.recipes[MODELS.name].values["seed"])
         wanted = {"predict": settings, "traits": people.questionnaire, "seed": seed}
         recipe = Recipe.of(ESTIMATES, wanted, _digests(trained, tables, forgotten))
@@ -142,6 +148,7 @@ def _digests(trained: Trained, tables: NewTables, forgotten: Forgotten) -> dict[
         "the study": digest_of([(cache.digest(s), cache.provenance(s).settings) for s in steps]),
         TABLE: tables.features if from_files else str(uuid.uuid4()),
         FORGOTTEN: forgotten.digest,
+        "missing": tables.missing,
         **dict(tables.saved),
     }
 

@@ -55,6 +55,8 @@ class NewTables:
     saved: TextSettings
     id: str | None
     """The ID column of the study's own table, which theirs may share."""
+    missing: tuple[str, ...]
+    """The codes for missing: those of the study's own table, and any that were given."""
 
 
 def estimate_traits(
@@ -107,7 +109,12 @@ def _from_table(tables: NewTables, dataset: Dataset, forgotten: Forgotten) -> Ne
     table, wanted = tables.features, dataset.dictionary["feature"]
     named = tables.id and read_table(table, typed=False, saved=tables.saved).find(tables.id)
     features = load_features(
-        table, dataset.dictionary, id=named or None, saved=tables.saved, exclude=forgotten
+        table,
+        dataset.dictionary,
+        id=named or None,
+        missing=tables.missing,
+        saved=tables.saved,
+        exclude=forgotten,
     )
     names = features.dictionary["feature"]
     if absent := wanted.filter(~wanted.is_in(names.to_list())).to_list():
@@ -130,7 +137,9 @@ def _columns_of(tables: NewTables, dataset: Dataset) -> TraitSettings:
     table = read_table(tables.scores, typed=False, saved=tables.saved)
     found = tuple(name for name in dataset.targets if name in table.frame.columns)
     named = table.find(tables.id) if tables.id else None
-    return TraitSettings(scores=found or dataset.targets, id=named, **dict(tables.saved))
+    return TraitSettings(
+        scores=found or dataset.targets, id=named, missing=tables.missing, **dict(tables.saved)
+    )
 
 
 def _validated(
