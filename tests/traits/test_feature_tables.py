@@ -172,3 +172,9 @@ def test_phonestudy_is_the_same_from_csv_and_from_r(real_data):
     assert (text.people, text.targets) == (original.people, original.targets)
     assert text.covariates.columns == ["age", "gender", "education"]
     assert text.covariates.equals(original.covariates)
+
+
+def test_an_empty_target_is_not_blamed_on_the_ids():
+    table = pl.DataFrame({"person": ["a", "b"], "calls": [1, 2], "mood": [None, -99]})
+    with pytest.raises(InputError, match="Nobody has a score on mood"):
+        load_table(table, targets=["mood"], predictors=["calls"], missing=["-99"])

@@ -99,6 +99,11 @@ def join(
     scores = traits.scores.with_columns(coded(traits.scores[n], pair) for n, pair in labels.items())
     y = _matrix(scores, names, range(scores.height))
     has_a_score = np.count_nonzero(~np.isnan(y), axis=1) > 0
+    if y.size and not has_a_score.any():
+        raise InputError(
+            f"Nobody has a score on {listing(names, last='or')}: every value is empty or missing. "
+            "Check the targets' columns, and any codes that were named as missing."
+        )
     answered = scores["person"].filter(pl.Series(has_a_score)).unique(maintain_order=True)
     paired = set(match.mapping.values())
     only_scored = [person for person in answered if person not in paired]
