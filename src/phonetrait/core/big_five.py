@@ -10,6 +10,9 @@ from phonetrait.core.tables.table import fold
 
 DOMAINS, FACETS, OTHERS = LEVELS = ("domains", "facets", "targets")
 
+BIG_FIVE, OWN_SCALES = SCORINGS = ("big_five", "own_scales")
+"""The projections' names for a questionnaire's own scoring, with and without a Big Five trait."""
+
 _SPELLINGS = {
     "O": "o|openness(?:toexperience)?|openmindedness|intellect|offenheit",
     "C": "c|conscientiousness|gewissenhaftigkeit",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from phonetrait.core import errors
-from phonetrait.core.big_five import facet_named
+from phonetrait.core.big_five import SCORINGS, facet_named
 from phonetrait.core.errors import listing
 from phonetrait.core.logs import EMPTY_PROBE
 from phonetrait.core.streams import STREAMS
@@ -38,7 +38,7 @@ BEHAVIOURS = {
     "day_night": "Day and night",
 }
 REDUCTIONS = {
-    "big_five": "Questionnaire's own scales",
+    **dict.fromkeys(SCORINGS, "Questionnaire's own scales"),
     "pca": "Principal components",
     "ica": "Independent components",
     "fa": "Factor analysis",

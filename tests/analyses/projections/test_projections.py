@@ -153,3 +153,11 @@ def test_no_key_and_constant_or_unanswered_items():
     scores = run(replace(dataset, items=items, key=None), repeats=1).projections
     assert len(scores) == 25
     assert scores["improvement"].is_finite().all()
+
+
+def test_a_symptom_scale_is_not_called_big_five():
+    dataset = questionnaire(38)
+    key = dataset.key.filter(trait="E").with_columns(trait=pl.lit("PHQ9"))
+    scores = run(replace(dataset, key=key), methods=("pca",), repeats=1).projections
+    assert set(scores["method"]) == {"own_scales", "pca"}
+    assert set(scores["closest_trait"]) == {"PHQ9"}

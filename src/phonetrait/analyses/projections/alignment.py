@@ -8,11 +8,11 @@ import polars as pl
 from scipy.optimize import linear_sum_assignment
 
 from phonetrait.analyses.projections.classification import (
-    BIG_FIVE,
     SUPERVISED,
     ProjectionStudy,
     centre,
 )
+from phonetrait.core.big_five import SCORINGS
 from phonetrait.core.dataset import Floats
 from phonetrait.core.statistics import pairwise_pearson
 from phonetrait.core.work import Tables
@@ -52,11 +52,11 @@ def align(
         answers, weights = centre(study.answers, fold.train), fit["weights"].to_numpy()
         weights = weights / np.maximum(np.linalg.norm(weights, axis=0), 1e-300)
         known, order = answers[fold.train], np.arange(len(names))
-        if method != BIG_FIVE and split == 0:
+        if method not in SCORINGS and split == 0:
             guide = known @ study.scoring if study.scoring.size else known
             r = correlations(known @ weights, guide)
             weights = weights * _signs(r[order, np.abs(r).argmax(axis=1)])
-        elif method != BIG_FIVE:
+        elif method not in SCORINGS:
             r = correlations(known @ all_weights[0], known @ weights)
             if method not in SUPERVISED:
                 order = linear_sum_assignment(-np.abs(r))[1]

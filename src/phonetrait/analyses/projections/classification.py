@@ -14,13 +14,13 @@ from phonetrait.analyses.projections.reductions import (
 from phonetrait.analyses.projections.settings import ProjectionSettings
 from phonetrait.analyses.tertiles.protocols import TertileClassifier
 from phonetrait.analyses.tertiles.settings import TertileSettings
+from phonetrait.core.big_five import SCORINGS
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.seeds import seed_for
 from phonetrait.core.work import Tables
 from phonetrait.models.folds import Fold
 from phonetrait.models.preparation import SortedFeatures
 
-BIG_FIVE = "big_five"
 SUPERVISED = ("sdr", "sdr_uncorrelated")
 
 
@@ -53,7 +53,7 @@ def fit_and_classify(study: ProjectionStudy, task: tuple[str, Fold]) -> Tables:
     seed = seed_for(study.seed, "projections", fold.repeat, fold.number)
     features, answers = study.features, centre(study.answers, fold.train)
     known, converged, shrinkage = answers[fold.train], True, 0.0
-    if method == BIG_FIVE:
+    if method in SCORINGS:
         weights = study.scoring
     elif method in SUPERVISED:
         columns, x = related_features(features, answers, fold.train, study.settings.features)

@@ -8,7 +8,6 @@ import polars as pl
 
 from phonetrait.analyses.projections.alignment import Components, align
 from phonetrait.analyses.projections.classification import (
-    BIG_FIVE,
     SUPERVISED,
     ProjectionStudy,
     centre,
@@ -19,7 +18,7 @@ from phonetrait.analyses.projections.settings import ProjectionSettings
 from phonetrait.analyses.projections.tables import projection_tables
 from phonetrait.analyses.tertiles.run import obstacle
 from phonetrait.analyses.tertiles.settings import TertileSettings
-from phonetrait.core.big_five import enclosing_scales
+from phonetrait.core.big_five import BIG_FIVE, OWN_SCALES, domain_named, enclosing_scales
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.notes import Note, shareable_note
 from phonetrait.core.seeds import seed_for
@@ -73,7 +72,7 @@ def projections(
         return Projections(notes=tuple(notes))
     if not answered.all():
         notes.append(_note("few_answers", people=int((~answered).sum())))
-    names = {BIG_FIVE: traits} if traits else {}
+    names = {BIG_FIVE if any(map(domain_named, traits)) else OWN_SCALES: traits} if traits else {}
     names |= {method: [str(i + 1) for i in range(count)] for method, count in counts.items()}
 
     features = SortedFeatures(dataset.x[answered])

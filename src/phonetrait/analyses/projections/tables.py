@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from phonetrait.analyses.projections.alignment import Components, correlations
-from phonetrait.analyses.projections.classification import BIG_FIVE
 from phonetrait.analyses.projections.results import Projections
 from phonetrait.analyses.tertiles.improvement import SCORES, estimate
+from phonetrait.core.big_five import SCORINGS
 
 
 def projection_tables(
@@ -24,7 +24,7 @@ def projection_tables(
         means.append({"method": method, "components": len(components.names)} | scores)
         splits.append(by_split.select(pl.lit(method).alias("method"), "split", "improvement"))
     closest = (
-        related.filter(other_method=BIG_FIVE)
+        related.filter(pl.col("other_method").is_in(SCORINGS))
         .sort(-pl.col("r").abs(), maintain_order=True)
         .unique(["method", "component"], keep="first")
         .select("method", "component", closest_trait="other_component", closest_r="r")
@@ -55,7 +55,7 @@ def projection_tables(
 def _correlations(methods: dict[str, Components]) -> pl.DataFrame:
     rows = []
     for method, own in methods.items():
-        for other in dict.fromkeys(name for name in (method, BIG_FIVE) if name in methods):
+        for other in dict.fromkeys(name for name in (method, *SCORINGS) if name in methods):
             r = correlations(own.held_out, methods[other].held_out)
             rows += [
                 (method, own.names[i], other, methods[other].names[j], float(value))

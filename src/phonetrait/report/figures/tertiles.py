@@ -5,6 +5,7 @@ import polars as pl
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from phonetrait.core.big_five import SCORINGS
 from phonetrait.report import words
 from phonetrait.report.figures import canvas
 from phonetrait.report.figures.canvas import BLUE, GREY, INK, RED, SKY, SMALL, floats
@@ -97,8 +98,8 @@ def loadings(weights: pl.DataFrame) -> Figure:
 @canvas.drawing
 def component_correlations(pairs: pl.DataFrame) -> Figure:
     """Draw each reduction's correlations among its components, and with the traits."""
-    pairs = pairs.filter(pl.col("method") != "big_five").with_columns(
-        other=pl.when(pl.col("other_method") == "big_five")
+    pairs = pairs.filter(~pl.col("method").is_in(SCORINGS)).with_columns(
+        other=pl.when(pl.col("other_method").is_in(SCORINGS))
         .then(pl.col("other_component"))
         .otherwise("#" + pl.col("other_component"))
     )

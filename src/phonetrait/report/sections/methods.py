@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from phonetrait.core.big_five import SCORINGS
 from phonetrait.core.statistics import MIN_GROUPS
 from phonetrait.report import words
 from phonetrait.report.blocks import Block, Items, Text
@@ -297,7 +298,9 @@ def _tertiles(findings: Findings) -> Iterator[str]:
             times = words.counted(settings["permutations"], "time")
             yield f"A permutation test repeated the whole honest protocol {times}."
     if "projections" in findings and (settings := findings.settings("projections")):
-        names = [name for name in distinct(findings["projections"], "method") if name != "big_five"]
+        names = [
+            name for name in distinct(findings["projections"], "method") if name not in SCORINGS
+        ]
         yield (
             f"We also classified the tertiles of up to {settings['components']} components of the "
             "items (Mønsted et al., 2018), from these reductions fitted within training sets: "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from phonetrait.core.big_five import SCORINGS
 from phonetrait.report import words
 from phonetrait.report.blocks import (
     HOLM_P,
@@ -20,7 +21,7 @@ from phonetrait.report.blocks import (
     table,
 )
 from phonetrait.report.figures import tertiles as figures
-from phonetrait.report.findings import Findings, distinct
+from phonetrait.report.findings import Findings
 from phonetrait.report.sections.performance import verdict
 
 PROTOCOL = label("Protocol", "protocol", words.protocol, "word")
@@ -181,7 +182,7 @@ def projections(findings: Findings) -> Iterator[Block]:
 
 
 def _components(findings: Findings) -> Iterator[Block]:
-    best = findings["projections"].filter("best", pl.col("method") != "big_five")
+    best = findings["projections"].filter("best", ~pl.col("method").is_in(SCORINGS))
     if "projection_loadings" in findings and best.height:
         weights = findings["projection_loadings"].join(
             best, ["method", "component"], "semi", maintain_order="left"
@@ -196,7 +197,7 @@ def _components(findings: Findings) -> Iterator[Block]:
             weights,
         )
     name = "projection_correlations"
-    if name in findings and distinct(findings[name], "method") != ["big_five"]:
+    if name in findings and not findings[name]["method"].is_in(SCORINGS).all():
         yield Figure(
             "component-correlations",
             "Correlations of the components (#) with each other and with the traits",
