@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Indices
+from phonetrait.core.spans import covered
 from phonetrait.features.days import time_codes
 from phonetrait.features.windows import DAY
 
@@ -37,7 +38,5 @@ def within(parts: Collection[Spans], at_least: int) -> Spans:
 def _where(parts: Collection[Spans], weights: list[int], at_least: int) -> Spans:
     """Return the time in which the weights of the parts that cover it add up to enough."""
     steps = np.repeat(weights, [len(part.start) for part in parts])
-    edges = np.concatenate([*(part.start for part in parts), *(part.end for part in parts)])
-    times, which = np.unique(edges, return_inverse=True)
-    inside = np.bincount(which, np.append(steps, -steps)).cumsum() >= at_least
-    return Spans(*times[np.diff(inside, prepend=False)].reshape(-1, 2).T)
+    start, end = map(np.concatenate, zip(*parts, strict=True))
+    return Spans(*covered(start, end, steps, at_least))

@@ -6,6 +6,7 @@ import polars as pl
 
 from phonetrait.analyses.monitoring.overdue import active_quarters, patience
 from phonetrait.core.logs import Logs
+from phonetrait.core.spans import merged
 from phonetrait.core.work import Tables
 
 _WALL, _UTC = pl.Datetime("ms"), pl.Datetime("ms", "UTC")
@@ -87,7 +88,7 @@ def _patience(logs: Logs) -> pl.DataFrame:
 def history(logs: Logs) -> Tables:
     """Return `days`, and `spans` on the wall clock. Those with no stream are the whole phone's."""
     spans = logs.spans.with_columns(_AS_TEXT)
-    spans = pl.concat([spans, _of_any_stream(spans.filter(_of_phone(logs)))], how="diagonal")
+    spans = pl.concat([spans, merged(spans.filter(_of_phone(logs)), "person")], how="diagonal")
     offsets = logs.offsets.cast({"person": pl.String}).sort("time")
     for edge in ("start", "end"):
         wall = pl.col(edge).dt.replace_time_zone(None) + pl.duration(
@@ -104,13 +105,3 @@ def history(logs: Logs) -> Tables:
             of_phone=_of_phone(logs)
         ),
     }
-
-
-def _of_any_stream(spans: pl.DataFrame) -> pl.DataFrame:
-    begins = (pl.col("start") > pl.col("end").cum_max().shift()).fill_null(True).over("person")
-    return (
-        spans.sort("person", "start")
-        .group_by("person", begins.cum_sum().alias("run"))
-        .agg(pl.min("start"), pl.max("end"))
-        .drop("run")
-    )

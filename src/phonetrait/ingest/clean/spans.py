@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.ranges import ranges
+from phonetrait.core.spans import merged
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.observation import Observation, stands_alone
@@ -79,8 +80,8 @@ def keep_observed(
             streams[name], beyond[name], visits[name] = _cut(
                 name, streams[name], each, causes, dates, ledger
             )
-    timed = pl.concat(pieces).sort("person", "stream", "start")
-    return Observed(_spans(timed), _coverage(timed, visits), beyond)
+    timed = pl.concat(pieces)
+    return Observed(merged(timed, "person", "stream"), _coverage(timed, visits), beyond)
 
 
 def _limits(one: Person, person: int, clocks: Clocks) -> tuple[int, int]:
@@ -204,14 +205,6 @@ def _pieces(
     }
     kept = pl.DataFrame(pieces).filter(pl.col("start") < pl.col("end"))
     return kept.with_columns(stream=pl.lit(stream))
-
-
-def _spans(pieces: pl.DataFrame) -> pl.DataFrame:
-    """Join the pieces that touch."""
-    who = pl.col("person", "stream")
-    goes_on = pl.all_horizontal(who == who.shift(), pl.col("start") == pl.col("end").shift())
-    joined = pieces.group_by("person", "stream", run=(~goes_on).fill_null(True).cum_sum())
-    return joined.agg(pl.min("start"), pl.max("end")).sort("run").drop("run")
 
 
 def _coverage(pieces: pl.DataFrame, visits: Mapping[str, Visits]) -> pl.DataFrame:
