@@ -73,3 +73,9 @@ class Logs:
         rows = [(note.person, note.topic, str(note)) for note in self.remarks]
         schema = dict.fromkeys(("person", "stream", "note"), pl.String)
         return pl.DataFrame(rows, schema, orient="row")
+
+
+def of_phone(declared: Streams) -> pl.Expr:
+    """Mark the streams that show that the phone is logging, or all of someone with none."""
+    shows = pl.col("stream").is_in([name for name, one in declared.items() if one.shows_logging])
+    return shows | ~shows.any().over("person")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats
-from phonetrait.core.logs import Logs
+from phonetrait.core.logs import Logs, of_phone
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
@@ -35,8 +35,7 @@ def study_days(coverage: pl.DataFrame, declared: Streams) -> pl.DataFrame:
 
     A wearable may bring a long history, so the phone's own days are the study, if there are any.
     """
-    of_phone = pl.col("stream").is_in([name for name in declared if declared[name].shows_logging])
-    own = coverage.filter(of_phone | ~of_phone.any().over("person"))
+    own = coverage.filter(of_phone(declared))
     ends = own.group_by("person").agg(first=_DAY.min(), last=_DAY.max())
     days = coverage.select("person", "day").unique().join(ends, "person")
     days = days.filter(_DAY.is_between("first", "last")).sort("person", "day")

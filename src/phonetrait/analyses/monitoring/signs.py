@@ -5,7 +5,7 @@ from itertools import product
 import polars as pl
 
 from phonetrait.analyses.monitoring.overdue import active_quarters, patience
-from phonetrait.core.logs import Logs
+from phonetrait.core.logs import Logs, of_phone
 from phonetrait.core.spans import merged
 from phonetrait.core.work import Tables
 
@@ -36,7 +36,7 @@ def last_signs(logs: Logs) -> pl.DataFrame:
         for name, rows in logs.streams.items()
     )
     ends = logs.spans.group_by(_AS_TEXT).agg(pl.max("end"))
-    latest = pl.col("time").filter(_of_phone(logs)).max().over("person")
+    latest = pl.col("time").filter(of_phone(logs.declared)).max().over("person")
     # An export ends in the middle of a day, which cannot be judged yet.
     stopped = pl.col("end") + pl.duration(days=1) <= latest
     waited = pl.col("time") + pl.duration(days="stream_days") <= latest
@@ -46,18 +46,12 @@ def last_signs(logs: Logs) -> pl.DataFrame:
         .join(_patience(logs), _KEYS, "left")
         .select(
             *_EVENT,
-            of_phone=_of_phone(logs),
+            of_phone=of_phone(logs.declared),
             stopped=(stopped & waited).fill_null(False),
             overdue=latest + pl.duration(days="phone_days", time_unit="ms"),
         )
         .sort(_KEYS)
     )
-
-
-def _of_phone(logs: Logs) -> pl.Expr:
-    """Mark the streams that show that the phone is logging, or all of someone with none."""
-    shows = pl.col("stream").is_in([name for name, s in logs.declared.items() if s.shows_logging])
-    return shows | ~shows.any().over("person")
 
 
 def _patience(logs: Logs) -> pl.DataFrame:
@@ -88,7 +82,9 @@ def _patience(logs: Logs) -> pl.DataFrame:
 def history(logs: Logs) -> Tables:
     """Return `days`, and `spans` on the wall clock. Those with no stream are the whole phone's."""
     spans = logs.spans.with_columns(_AS_TEXT)
-    spans = pl.concat([spans, merged(spans.filter(_of_phone(logs)), "person")], how="diagonal")
+    spans = pl.concat(
+        [spans, merged(spans.filter(of_phone(logs.declared)), "person")], how="diagonal"
+    )
     offsets = logs.offsets.cast({"person": pl.String}).sort("time")
     for edge in ("start", "end"):
         wall = pl.col(edge).dt.replace_time_zone(None) + pl.duration(
@@ -102,6 +98,6 @@ def history(logs: Logs) -> Tables:
     return {
         "spans": spans.sort(*_KEYS, "start"),
         "days": logs.coverage.select(_AS_TEXT, "day", "events", "observed_hours").with_columns(
-            of_phone=_of_phone(logs)
+            of_phone=of_phone(logs.declared)
         ),
     }
