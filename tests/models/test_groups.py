@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from phonetrait.analyses.checks.covariates import find_covariates
+from phonetrait.analyses.checks.covariates import association_p, find_covariates
 from phonetrait.analyses.checks.power import effective_people
 from phonetrait.analyses.explain.classes import FeatureClasses
 from phonetrait.analyses.explain.permutation_importance import PermutationImportance
@@ -122,7 +122,7 @@ def test_importance_takes_no_value_from_ones_own_group(triplets):
 def test_a_covariates_f_test_counts_groups(triplets):
     def p(values):
         dataset = replace(triplets, covariates=pl.DataFrame({"os": values}))
-        return find_covariates(dataset)[0]["os"].association_p(scores, HOME)
+        return association_p(find_covariates(dataset)[0]["os"], scores, HOME)
 
     scores, of_home = triplets.y[:, 0], np.arange(40) % 2 == 0
     means = scores.reshape(40, 3).mean(axis=1)
@@ -144,7 +144,7 @@ def test_a_covariate_that_groups_share_relates_to_noise_at_the_nominal_rate(trip
     os = find_covariates(dataset)[0]["os"]
     noise = rng.normal(size=(300, 40))[:, HOME] + 0.5 * rng.normal(size=(300, 120))
     by_person, by_group = (
-        np.mean([os.association_p(y, g) < 0.05 for y in noise]) for g in (None, HOME)
+        np.mean([association_p(os, y, g) < 0.05 for y in noise]) for g in (None, HOME)
     )
     assert 0.02 < by_group < 0.08 < 0.15 < by_person
 

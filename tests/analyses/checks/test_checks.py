@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from phonetrait.analyses.checks.covariates import find_covariates
+from phonetrait.analyses.checks.covariates import association_p, find_covariates
 from phonetrait.analyses.checks.power import (
     detectable_by_corrected_t,
     detectable_by_correlation,
@@ -124,7 +124,7 @@ def test_skill_is_that_of_the_studys_own_ridge(honest):
 def test_association_is_tested_as_in_an_analysis_of_variance(honest):
     scores, wave = honest.y[:, 0], honest.covariates["wave"].to_numpy()
     expected = stats.f_oneway(*(scores[wave == level] for level in (1, 2, 3))).pvalue
-    assert find_covariates(honest)[0]["wave"].association_p(scores) == pytest.approx(expected)
+    assert association_p(find_covariates(honest)[0]["wave"], scores) == pytest.approx(expected)
 
 
 def test_unusable_covariates_are_named(honest):

@@ -1,11 +1,10 @@
 """What might predict a trait in place of behaviour: the phone, the logging, the person's group."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 from scipy.special import chdtrc, fdtrc
 
+from phonetrait.analyses.encoding import Covariate, encode
 from phonetrait.core.covariates import (
     ALL_COVARIATES,
     STANDARD_COVARIATES,
@@ -15,43 +14,30 @@ from phonetrait.core.covariates import (
 from phonetrait.core.dataset import Dataset, Floats, Indices
 from phonetrait.core.notes import Note, shareable_note
 from phonetrait.core.rarity import CROWD, holders
+from phonetrait.core.statistics import group_means
 from phonetrait.models.preparation import SortedFeatures
-from phonetrait.models.settings import PreparationSettings
-from phonetrait.models.training import TrainingSet, training_set
 
 BEHAVIOUR = ("friends",)
-MOST_LEVELS = 50
-KEEP_ALL = PreparationSettings(max_missing=1, near_zero_variance=False)
 
 
-@dataclass(frozen=True)
-class Covariate:
-    """One rival explanation, as columns for the ridge model."""
+def association_p(covariate: Covariate, scores: Floats, groups: Indices | None = None) -> float:
+    """F-test the linear relation between the columns' ranks and the scores that are known.
 
-    columns: SortedFeatures
-
-    def training_set(self, rows: Indices) -> TrainingSet:
-        """Prepare the columns on these rows."""
-        return training_set(self.columns, rows, KEEP_ALL, seed=0)
-
-    def association_p(self, scores: Floats, groups: Indices | None = None) -> float:
-        """F-test the linear relation between the columns' ranks and the scores that are known.
-
-        With groups there are two independent tests, which Fisher's method joins: one of the
-        groups' means, with a row a group, and one of the differences within groups.
-        """
-        rows = np.flatnonzero(np.isfinite(scores))
-        train = self.training_set(rows)
-        values = np.column_stack([train.rows.view("ranks", train.columns), scores[rows]])
-        values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-300)
-        if groups is None:
-            return _f_test(values, len(rows) - 1) or 1.0
-        own = np.unique(groups[rows], return_inverse=True)[1]
-        means = np.column_stack([np.bincount(own, c) for c in values.T]) / np.bincount(own)[:, None]
-        between = _f_test(means - means.mean(axis=0), len(means) - 1)
-        within = _f_test(values - means[own], len(rows) - len(means))
-        p = [p for p in (between, within) if p is not None]
-        return float(chdtrc(2 * len(p), -2 * np.log(p).sum())) if p else 1.0
+    With groups there are two independent tests, which Fisher's method joins: one of the
+    groups' means, with a row a group, and one of the differences within groups.
+    """
+    rows = np.flatnonzero(np.isfinite(scores))
+    train = covariate.training_set(rows)
+    values = np.column_stack([train.rows.view("ranks", train.columns), scores[rows]])
+    values = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-300)
+    if groups is None:
+        return _f_test(values, len(rows) - 1) or 1.0
+    own = np.unique(groups[rows], return_inverse=True)[1]
+    means = group_means(values, own)
+    between = _f_test(means - means.mean(axis=0), len(means) - 1)
+    within = _f_test(values - means[own], len(rows) - len(means))
+    p = [p for p in (between, within) if p is not None]
+    return float(chdtrc(2 * len(p), -2 * np.log(p).sum())) if p else 1.0
 
 
 def _f_test(centred: Floats, freedom: int) -> float | None:
@@ -105,16 +91,6 @@ def _missing_shares(dataset: Dataset) -> Floats:
     classes = dataset.dictionary["class"].cast(pl.String).fill_null("").to_numpy()
     missing = ~np.isfinite(dataset.x)
     return np.column_stack([missing[:, classes == c].mean(axis=1) for c in sorted(set(classes))])
-
-
-def encode(values: pl.Series) -> Floats | None:
-    """Return a number as it is, and a category as one indicator a level, unknown included."""
-    if values.dtype.is_numeric():
-        return values.to_numpy()[:, None]
-    levels = values.fill_null("").rank("dense").to_numpy()
-    if levels.max() > min(MOST_LEVELS, len(levels) // 2):
-        return None
-    return np.asarray(levels[:, None] == np.unique(levels), dtype=np.float64)
 
 
 def _varies(values: Floats) -> bool:

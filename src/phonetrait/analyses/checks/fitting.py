@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.checks.covariates import Covariate
 from phonetrait.analyses.checks.settings import CheckSettings
+from phonetrait.analyses.encoding import Covariate
 from phonetrait.core.dataset import Floats
 from phonetrait.core.seeds import rng_for
 from phonetrait.core.work import Tables

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.checks.covariates import find_covariates
+from phonetrait.analyses.checks.covariates import association_p, find_covariates
 from phonetrait.analyses.checks.fitting import IN_GROUPS, SKILL, CheckInputs, R, fit_split
 from phonetrait.analyses.checks.power import (
     detectable_by_corrected_t,
@@ -120,7 +120,7 @@ def _covariates(by_target: dict[str, pl.DataFrame], inputs: CheckInputs) -> pl.D
                     "n": int(np.isfinite(values).sum()),
                     "r_alone": alone["r"],
                     "skill_alone": alone["skill"],
-                    "p_alone": covariate.association_p(values, inputs.design.groups),
+                    "p_alone": association_p(covariate, values, inputs.design.groups),
                     "skill_behaviour": _row(scores, "behaviour")["skill"],
                     "skill_both": both["skill"],
                     "skill_added": added,

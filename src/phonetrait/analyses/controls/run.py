@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.checks.covariates import MOST_LEVELS, Covariate, encode
 from phonetrait.analyses.controls.gain import Gain
 from phonetrait.analyses.controls.results import Controls
 from phonetrait.analyses.controls.settings import ControlSettings
+from phonetrait.analyses.encoding import MOST_LEVELS, Covariate, encode
 from phonetrait.core.covariates import (
     FEW_VALUES,
     covariate_named,
