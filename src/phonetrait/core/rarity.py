@@ -12,6 +12,23 @@ from phonetrait.core.dataset import DAY_NIGHT, Floats, Indices
 CROWD = 5
 """The fewest people of whom anything shareable may tell."""
 
+FEWEST = 2 * CROWD
+"""The fewest people of whom a mean or a correlation is shown."""
+
+DOMINANT = 0.8
+"""If one person makes up more of the variance, the SD and the means give their value away."""
+
+
+def is_few(people: int) -> bool:
+    """Whether a count tells of some people, but of fewer than a crowd."""
+    return bool(0 < people < CROWD)
+
+
+def common_streams(coverage: pl.DataFrame) -> set[str]:
+    """Name the streams in which a crowd have any event."""
+    people = coverage.filter(pl.col("events") > 0).group_by("stream").agg(pl.n_unique("person"))
+    return set(people.filter(pl.col("person") >= CROWD)["stream"])
+
 
 def holders(values: Floats) -> Indices:
     """Count the people who have each column, given one row a person.

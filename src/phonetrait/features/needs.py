@@ -3,7 +3,7 @@
 import polars as pl
 
 from phonetrait.core.logs import Logs
-from phonetrait.core.rarity import CROWD
+from phonetrait.core.rarity import common_streams
 from phonetrait.features import catalogue
 from phonetrait.features.missing import needing_other_streams
 from phonetrait.features.plan import FeaturePlan
@@ -39,8 +39,7 @@ def of_common_streams(dictionary: pl.DataFrame, coverage: pl.DataFrame) -> pl.Da
     """Take out of `needs` the streams that no crowd has, where the others give the feature."""
     if "needs" not in dictionary.columns:  # Earlier releases stored none.
         return dictionary
-    people = coverage.filter(pl.col("events") > 0).group_by("stream").agg(pl.n_unique("person"))
-    common = set(people.filter(pl.col("person") >= CROWD)["stream"])
+    common = common_streams(coverage)
     narrowed = {
         text: "+".join(name for name in text.split("+") if name in common) or text
         for text in dictionary["needs"].drop_nulls().unique()

@@ -9,19 +9,15 @@ import polars as pl
 from phonetrait.analyses.descriptives.results import Descriptives
 from phonetrait.analyses.descriptives.sample import missing_by_class, sample_table
 from phonetrait.core.dataset import Dataset, Floats
-from phonetrait.core.rarity import CROWD, is_rare
+from phonetrait.core.rarity import CROWD, DOMINANT, FEWEST, is_rare
 from phonetrait.core.statistics import pairwise_pearson
 from phonetrait.core.work import SERIAL, Runner
 
 TAIL = CROWD
 """People whose mean stands for each end of a distribution."""
 
-FEWEST = 2 * TAIL
 FEWEST_FOR_QUARTILES = 4 * TAIL - 3
 """With fewer people, a quartile lies among the five most extreme."""
-
-DOMINANT = 0.8
-"""If one person makes up more of the variance, the SD and the means give their value away."""
 
 MOST_SHOWN = 24
 SHOWN_BY_DEFAULT = 12

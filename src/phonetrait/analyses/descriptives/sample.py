@@ -10,7 +10,7 @@ import polars as pl
 from phonetrait.core.covariates import CATEGORIES
 from phonetrait.core.dataset import Floats, in_class_order
 from phonetrait.core.people import natural_order
-from phonetrait.core.rarity import CROWD
+from phonetrait.core.rarity import CROWD, is_few
 
 MOST_LEVELS = 12
 """Any other column with more values holds names, such as those of households."""
@@ -60,7 +60,7 @@ def _levels(column: pl.Series) -> Iterator[tuple[str, int]]:
     pooled = [name for name in order if name not in named]
     if pooled == [NOT_GIVEN]:
         pooled = []
-    if _is_few(sum(counts[name] for name in pooled)) and named:
+    if is_few(sum(counts[name] for name in pooled)) and named:
         pooled.append(named.pop())
     if set(named) - {NOT_GIVEN}:
         yield from ((name, counts[name]) for name in named)
@@ -75,13 +75,9 @@ def missing_by_class(x: Floats, classes: pl.Series) -> pl.DataFrame:
         gaps = np.isnan(x)[:, classes.eq_missing(name).to_numpy()]
         without = int(gaps.all(axis=1).sum())
         # If only a few people have gaps, or values, the share counts those people's.
-        is_telling = _is_few(gaps.any(axis=1).sum()) or _is_few(len(x) - without)
+        is_telling = is_few(gaps.any(axis=1).sum()) or is_few(len(x) - without)
         share = None if is_telling else float(gaps.mean())
         rows.append(
-            (name, gaps.shape[1], share, None if is_telling or _is_few(without) else without)
+            (name, gaps.shape[1], share, None if is_telling or is_few(without) else without)
         )
     return pl.DataFrame(rows, schema=_MISSING, orient="row") if rows else pl.DataFrame()
-
-
-def _is_few(people: int) -> bool:
-    return bool(0 < people < CROWD)

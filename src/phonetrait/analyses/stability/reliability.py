@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.descriptives.run import FEWEST
 from phonetrait.core.dataset import Floats
-from phonetrait.core.rarity import CROWD, is_rare
+from phonetrait.core.rarity import CROWD, FEWEST, is_rare
 from phonetrait.core.statistics import pearson
 from phonetrait.models.preparation import Preparation, SortedFeatures
 from phonetrait.models.settings import PreparationSettings

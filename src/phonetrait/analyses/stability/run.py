@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.descriptives.run import FEWEST
 from phonetrait.analyses.sensors.skills import ridge_skills
 from phonetrait.analyses.stability.reliability import agreement
 from phonetrait.analyses.stability.results import Stability
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError
 from phonetrait.core.notes import shareable_note
+from phonetrait.core.rarity import FEWEST
 from phonetrait.core.work import Runner
 from phonetrait.features.parts import EVEN, FIRST_HALF, ODD, SECOND_HALF, first_days
 from phonetrait.models.design import Design

@@ -13,7 +13,7 @@ from phonetrait.analyses.subgroups.settings import SubgroupSettings
 from phonetrait.core.dataset import Dataset, Floats, Indices
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.notes import shareable_note
-from phonetrait.core.rarity import CROWD
+from phonetrait.core.rarity import CROWD, is_few
 from phonetrait.core.statistics import difference_p, holm
 from phonetrait.core.work import SERIAL, Runner
 from phonetrait.models.design import MIN_PEOPLE, Design
@@ -53,7 +53,7 @@ def subgroups(
             withheld += [name] * (len(shown) < len(members))
             keys = {"target": design.targets[target], "covariate": name}
             rest = own.is_in(list(members.keys() - shown)).fill_null(False).to_numpy()
-            few = {"few_withheld": 0 < design.count(people[rest]) < CROWD}
+            few = {"few_withheld": is_few(design.count(people[rest]))}
             rows += [keys | row | few for row in _compare(design, whole, people, shown)]
     template = (
         "Subgroups of {covariates:50} are withheld where they have under {people} people, or "

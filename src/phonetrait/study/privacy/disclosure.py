@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from phonetrait.core.notes import Note
-from phonetrait.core.rarity import CROWD, RareFeatures
+from phonetrait.core.rarity import CROWD, RareFeatures, common_streams
 from phonetrait.core.results import Result, Sharing
 from phonetrait.core.work import Tables
 from phonetrait.report.notes import spelled_out
@@ -75,10 +75,8 @@ def _rare_streams(extracted: Result | None) -> list[str]:
     """Name the streams that were read, and in which fewer than a crowd have any event."""
     if not isinstance(extracted, Extracted) or not extracted.row_counts.width:
         return []
-    active = extracted.coverage.filter(pl.col("events") > 0)
-    people = dict(active.group_by("stream").agg(pl.n_unique("person")).rows())
     streams = {*extracted.row_counts["stream"], *extracted.coverage["stream"].unique()}
-    return [stream for stream in streams if people.get(stream, 0) < CROWD]
+    return list(streams - common_streams(extracted.coverage))
 
 
 def note_mentions(note: Note, names: Collection[str]) -> bool:
