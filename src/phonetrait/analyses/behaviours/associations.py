@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.descriptives.run import FEWEST
 from phonetrait.core.dataset import Floats, Indices
-from phonetrait.core.rarity import CROWD, is_rare
+from phonetrait.core.rarity import CROWD, FEWEST, is_rare
 from phonetrait.core.statistics import UPPER_QUANTILE, centred_ranks, group_sums, has_few_groups
 from phonetrait.models.design import Design
 

@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.descriptives.run import DOMINANT, FEWEST
 from phonetrait.core.dataset import Floats
-from phonetrait.core.rarity import is_rare
+from phonetrait.core.rarity import DOMINANT, FEWEST, is_rare
 from phonetrait.core.statistics import centred_ranks
 
 PARTS = 5

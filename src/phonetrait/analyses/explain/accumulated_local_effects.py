@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from phonetrait.analyses.descriptives.run import TAIL
 from phonetrait.analyses.explain.perturbation import changes
 from phonetrait.analyses.explain.resampling import Refit
 from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.rarity import CROWD
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.models.learners.protocol import Fitted
 from phonetrait.models.training import PreparedRows
@@ -63,7 +63,7 @@ def _without_tails(points: pl.DataFrame, rows: PreparedRows, persons: Indices) -
         up_to = pl.lit(pl.Series((raw <= edges).sum(axis=0)))
         points = points.with_columns(people=up_to)
         points = points.with_columns(pl.col("people").diff().over("column").fill_null(0))
-    crowded = np.minimum((raw <= edges).sum(axis=0), (raw >= edges).sum(axis=0)) >= TAIL
+    crowded = np.minimum((raw <= edges).sum(axis=0), (raw >= edges).sum(axis=0)) >= CROWD
     return points.filter(crowded).filter(pl.len().over("column") > 1)
 
 
