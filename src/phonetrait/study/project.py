@@ -1,20 +1,22 @@
 """Finding a results folder and its study file, and what the folder should hold by now."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from phonetrait.core.errors import InputError, listing
 from phonetrait.study.config.arguments import Location, as_path
+from phonetrait.study.config.compute import ComputeSettings
 from phonetrait.study.config.study_file import (
     StudySettings,
     load_study,
     results_beside,
     study_file_at,
 )
-from phonetrait.study.pipeline import Pipeline
+from phonetrait.study.pipeline import Pipeline, open_pipeline
 from phonetrait.study.privacy.withdrawals import list_in, lists_of, read_forgotten
 from phonetrait.study.recipe import FORGOTTEN, MADE_BY, MEASURES, Agenda, Recipe
 from phonetrait.study.stages.own_code import OwnMeasures, features_recipe
@@ -103,11 +105,17 @@ class Project:
         wanted = (*study_recipes(study, forgotten, own), *closing)
         return {recipe.name: recipe.updated(study.heading) for recipe in wanted}
 
-    def take_up_evaluation(self, pipeline: Pipeline) -> None:
-        """Stop unless there is an evaluation of the inputs and settings as they are now.
+    @contextmanager
+    def evaluation(self, how: ComputeSettings) -> Iterator[Pipeline]:
+        """Open the folder, which must hold an evaluation of the inputs and settings as they are.
 
         Inputs that have been moved away are no obstacle: the store holds all that is needed.
         """
+        with open_pipeline(existing_folder(self.folder.path).path, how) as pipeline:
+            self._take_up_evaluation(pipeline)
+            yield pipeline
+
+    def _take_up_evaluation(self, pipeline: Pipeline) -> None:
         path, cache, recipes = self.folder.path, pipeline.cache, self.recipes()
         evaluation = [FEATURES] * (FEATURES.name in recipes) + [DATASET, MODELS]
         for step in evaluation:

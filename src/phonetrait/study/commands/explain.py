@@ -6,13 +6,11 @@ from phonetrait.analyses.explain.settings import ExplainSettings
 from phonetrait.study.config.arguments import Location, Options
 from phonetrait.study.config.compute import ComputeSettings
 from phonetrait.study.config.study_file import load_study
-from phonetrait.study.pipeline import open_pipeline
 from phonetrait.study.project import Project
 from phonetrait.study.recipe import Recipe
 from phonetrait.study.results import Results
 from phonetrait.study.stages.reporting import conclude
 from phonetrait.study.steps import BEHAVIOURS, EXPLAIN, MODELS
-from phonetrait.study.store.folder import existing_folder
 
 
 def explain(folder: Location, **options: Any) -> Results:
@@ -25,8 +23,7 @@ def explain(folder: Location, **options: Any) -> Results:
     """
     chosen = Options(options, ExplainSettings, ComputeSettings)
     how, project = chosen.parse(ComputeSettings), Project.at(folder)
-    with open_pipeline(existing_folder(project.folder.path).path, how) as pipeline:
-        project.take_up_evaluation(pipeline)
+    with project.evaluation(how) as pipeline:
         heading, evaluation = pipeline.agenda.heading, pipeline.agenda.recipes[MODELS.name]
         study = dict(load_study(project.study, heading.overrides)) if project.study else {}
         values = ExplainSettings.over_preset(heading.preset, study.get("explain", {}))

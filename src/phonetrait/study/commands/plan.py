@@ -16,7 +16,6 @@ from phonetrait.study.project import Project
 from phonetrait.study.recipe import Recipe
 from phonetrait.study.results import Results
 from phonetrait.study.steps import DATASET, MODELS, PLAN
-from phonetrait.study.store.folder import existing_folder
 
 
 def plan(study: Location | None = None, out: Location | None = None, **options: Any) -> Results:
@@ -59,9 +58,7 @@ def _study_with(study: Location | None, chosen: Options) -> StudySettings:
 
 
 def _pilot_at(where: Path, settings: PlanSettings, how: ComputeSettings) -> Pilot:
-    project = Project.at(where)
-    with open_pipeline(existing_folder(project.folder.path).path, how) as pipeline:
-        project.take_up_evaluation(pipeline)
+    with Project.at(where).evaluation(how) as pipeline:
         cache, agenda = pipeline.cache, pipeline.agenda
         return summarise_pilot(
             cache[DATASET].dataset,

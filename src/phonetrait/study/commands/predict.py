@@ -38,7 +38,6 @@ from phonetrait.study.steps import (
 )
 from phonetrait.study.store.cache import Cache
 from phonetrait.study.store.files import digest_of
-from phonetrait.study.store.folder import existing_folder
 from phonetrait.traits.settings import TraitSettings
 
 if TYPE_CHECKING:
@@ -126,8 +125,7 @@ def predict(
 
 
 def _trained(project: Project, how: ComputeSettings) -> Trained:
-    with open_pipeline(existing_folder(project.folder.path).path, how) as pipeline:
-        project.take_up_evaluation(pipeline)
+    with project.evaluation(how) as pipeline:
         if pipeline.cache[DATASET].row_numbers.width:
             raise InputError(
                 "This evaluation is of days or prompts, and `predict` gives one estimate a person. "
