@@ -1,14 +1,15 @@
 """Finding a results folder and its study file, and what the folder should hold by now."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from phonetrait.core.errors import InputError, listing
-from phonetrait.study.config.arguments import Location, as_path
+from phonetrait.ingest.settings import LogSettings
+from phonetrait.study.config.arguments import Location, Options, as_path
 from phonetrait.study.config.compute import ComputeSettings
 from phonetrait.study.config.study_file import (
     StudySettings,
@@ -17,7 +18,7 @@ from phonetrait.study.config.study_file import (
     study_file_at,
 )
 from phonetrait.study.pipeline import Pipeline, open_pipeline
-from phonetrait.study.privacy.withdrawals import list_in, lists_of, read_forgotten
+from phonetrait.study.privacy.withdrawals import list_in, list_with, lists_of, read_forgotten
 from phonetrait.study.recipe import FORGOTTEN, MADE_BY, MEASURES, Agenda, Recipe
 from phonetrait.study.stages.own_code import OwnMeasures, features_recipe
 from phonetrait.study.steps import (
@@ -33,6 +34,21 @@ from phonetrait.study.store.folder import STORE, Folder, existing_folder
 
 PERIOD_FEATURES = "period_features.csv"
 _READ_WITH_ANY_LOGS = ("people", "timezones")
+
+
+def study_at(
+    path: Path, chosen: Options, **tables: Mapping[str, Any]
+) -> tuple[StudySettings, list[Path]]:
+    """Return the study of an export or of a study file, and the lists of who withdrew from it.
+
+    The keywords for [logs] and the further `tables` override the file. They are parsed first, so
+    that their paths do not count from the file's folder.
+    """
+    file = path if path.suffix.lower() == ".toml" else None
+    logs = chosen.parse(LogSettings, path=path)
+    given = logs.model_dump(exclude_unset=True, exclude={"path"} if file else None)
+    study = load_study(file, {"logs": given, **tables})
+    return study, lists_of(file) if file else [list_with(path.resolve())]
 
 
 def study_recipes(study: StudySettings, forgotten: str, own: OwnMeasures) -> list[Recipe[Any]]:

@@ -23,7 +23,8 @@ from phonetrait.study.config.arguments import Location, Options, Source, as_path
 from phonetrait.study.config.compute import ComputeSettings
 from phonetrait.study.config.study_file import load_study
 from phonetrait.study.pipeline import Pipeline, open_pipeline
-from phonetrait.study.privacy.withdrawals import Forgotten, list_with, lists_of, read_forgotten
+from phonetrait.study.privacy.withdrawals import Forgotten, list_with, read_forgotten
+from phonetrait.study.project import study_at
 from phonetrait.study.results import Results
 from phonetrait.study.stages.own_code import OwnMeasures, features_recipe
 from phonetrait.study.stages.results import Extracted
@@ -110,17 +111,11 @@ def extract(
     """
     with _periods_on_disk(options) as keywords, export_at(logs, options) as path:
         chosen = Options(keywords, LogSettings, FeatureSettings, ComputeSettings)
-        settings, lists = chosen.parse(LogSettings, path=path), [list_with(path.resolve())]
         features = chosen.parse(FeatureSettings, preset)
-        if path.suffix.lower() == ".toml":
-            given = {
-                "logs": settings.model_dump(exclude_unset=True, exclude={"path"}),
-                "features": features.model_dump(exclude_unset=True),
-            }
-            if features.has_periods:  # They take the place of the file's own.
-                given["features"] |= features.model_dump(include=set(OF_PERIODS))
-            study = load_study(path, given)
-            settings, features, lists = study.logs, study.features, lists_of(path)
+        given = features.model_dump(exclude_unset=True)
+        if features.has_periods:  # They take the place of a study file's own.
+            given |= features.model_dump(include=set(OF_PERIODS))
+        study, lists = study_at(path, chosen, features=given)
         with open_pipeline(out, chosen.parse(ComputeSettings)) as pipeline:
             pipeline.claim("tables")
             if DATASET in pipeline.cache and FEATURES not in pipeline.cache:
@@ -128,7 +123,7 @@ def extract(
                     f"{out} holds the analysis of a table, which these features would be taken "
                     "for. Choose another --out folder."
                 )
-            extract_into(pipeline, settings, features, pipeline.forgotten(*lists), measures)
+            extract_into(pipeline, study.logs, study.features, pipeline.forgotten(*lists), measures)
             return pipeline.results()
 
 

@@ -12,9 +12,9 @@ from phonetrait.ingest.settings import LogSettings
 from phonetrait.study.commands.logs import export_at
 from phonetrait.study.config.arguments import Location, Options, Source, as_path
 from phonetrait.study.config.compute import ComputeSettings
-from phonetrait.study.config.study_file import load_study, results_beside
+from phonetrait.study.config.study_file import results_beside
 from phonetrait.study.pipeline import open_pipeline
-from phonetrait.study.privacy.withdrawals import list_with, lists_of
+from phonetrait.study.project import study_at
 from phonetrait.study.recipe import FORGOTTEN, Agenda, Recipe
 from phonetrait.study.results import Results
 from phonetrait.study.stages.own_code import may_change
@@ -35,21 +35,14 @@ def monitor(
     """
     chosen = Options(options, LogSettings, MonitorSettings, ComputeSettings)
     with export_at(logs, options) as path:
-        settings = {
-            "logs": chosen.parse(LogSettings, path=path),
-            "monitor": chosen.parse(MonitorSettings),
-        }
+        given = chosen.parse(MonitorSettings).model_dump(exclude_unset=True)
+        study, lists = study_at(path, chosen, monitor=given)
         file = path if path.suffix.lower() == ".toml" else None
-        given = {
-            table: values.model_dump(exclude_unset=True, exclude={"path"} if file else None)
-            for table, values in settings.items()
-        }
-        study = load_study(file, given)
         if out is not None:
             _refuse_other_results(as_path(out), file)
         with open_pipeline(out, chosen.parse(ComputeSettings), study.slurm) as pipeline:
             pipeline.claim("monitoring")
-            forgotten = pipeline.forgotten(*(lists_of(file) if file else [list_with(path)]))
+            forgotten = pipeline.forgotten(*lists)
             now = dt.datetime.now(dt.UTC)
             heading = {"title": study.title if file else "", "simulated": study.simulated}
             values = {FORGOTTEN: forgotten.digest, "today": str(now.date()), **heading}

@@ -19,10 +19,9 @@ from phonetrait.ingest.settings import LogSettings, OwnStreamSettings
 from phonetrait.study.commands.logs import extract_into
 from phonetrait.study.config.arguments import Location, Options, Source, as_source
 from phonetrait.study.config.compute import ComputeSettings
-from phonetrait.study.config.study_file import load_study
 from phonetrait.study.pipeline import Pipeline, open_pipeline
-from phonetrait.study.privacy.withdrawals import Forgotten, list_with, lists_of
-from phonetrait.study.project import Project, origin_of
+from phonetrait.study.privacy.withdrawals import Forgotten
+from phonetrait.study.project import Project, origin_of, study_at
 from phonetrait.study.recipe import FORGOTTEN, MEASURES, TABLE, Recipe
 from phonetrait.study.results import Results
 from phonetrait.study.stages.estimation import NewTables, Trained
@@ -69,10 +68,8 @@ class _NewPeople:
             raise InputError(f"{source} does not exist. Name the new people's logs or features.")
         if source.is_file() and source.name.lower().endswith(SUFFIXES):
             return cls(table=source)
-        if source.suffix.lower() == ".toml":
-            theirs = load_study(source, {"logs": chosen.given(LogSettings)})
-            return cls(theirs.logs, questionnaire=theirs.traits, lists=lists_of(source))
-        return cls(chosen.parse(LogSettings, path=source), lists=[list_with(source)])
+        theirs, lists = study_at(source, chosen)
+        return cls(theirs.logs, questionnaire=theirs.traits, lists=lists)
 
 
 def predict(
