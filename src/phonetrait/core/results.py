@@ -78,6 +78,11 @@ def whole_files() -> pl.DataFrame:
     return table(published=False, stored_as="_files", holds_files=True)
 
 
+def files_table(files: Mapping[str, bytes]) -> pl.DataFrame:
+    """Return such a table, given the content of each path."""
+    return pl.DataFrame({"path": list(files), "content": list(files.values())})
+
+
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
 class _Declared:
     def __init_subclass__(cls) -> None:

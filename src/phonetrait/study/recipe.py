@@ -126,6 +126,11 @@ class Agenda:
                 recipes[record["name"]] = _recipe_of(record)
         return cls(recipes, Heading(**stored["heading"]))
 
+    @property
+    def seeds(self) -> dict[str, int]:
+        """The seed of each step that has one."""
+        return {name: r.values["seed"] for name, r in self.recipes.items() if "seed" in r.values}
+
     def save(self, folder: Folder) -> None:
         """Write the agenda."""
         recipes = [_record_of(self.recipes[name]) for name in BY_NAME if name in self.recipes]

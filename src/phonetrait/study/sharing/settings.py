@@ -51,7 +51,7 @@ def _is_known(text: str, known: Collection[str]) -> bool:
 
 def settings_text(agenda: Agenda, known: Collection[str]) -> str:
     """Write the settings as TOML. A study's are a study file, once its paths are filled in."""
-    values, seeds = _settings_of(agenda)
+    values, seeds = _settings_of(agenda), agenda.seeds
     withheld: list[str] = []
     heading = agenda.heading.model_dump(include=set(HEADING), exclude_none=True)
     lines = [_line(key, value) for key, value in heading.items()]
@@ -74,8 +74,8 @@ def _line(key: str, value: object) -> str:
     return f"{key} = {toml_value(value)}".replace("\x7f", r"\u007f")
 
 
-def _settings_of(agenda: Agenda) -> tuple[dict[str, dict[str, Any]], dict[str, int]]:
-    """Return the tables of settings that the steps read, and each step's seed."""
+def _settings_of(agenda: Agenda) -> dict[str, dict[str, Any]]:
+    """Return the tables of settings that the steps read."""
     tables: dict[str, dict[str, Any]] = {}
     for recipe in agenda.recipes.values():
         for table, settings in recipe.settings.items():
@@ -85,10 +85,7 @@ def _settings_of(agenda: Agenda) -> tuple[dict[str, dict[str, Any]], dict[str, i
     for name in (step.name for step in OF_A_STUDY):
         if name in TABLES and "enabled" in TABLES[name].model_fields:
             tables.setdefault(name, {})["enabled"] = name in agenda.recipes
-    seeds = {
-        name: one.values["seed"] for name, one in agenda.recipes.items() if "seed" in one.values
-    }
-    return tables, seeds
+    return tables
 
 
 def _shown(place: str, value: Any, known: Collection[str], withheld: list[str]) -> Any:

@@ -13,6 +13,7 @@ from phonetrait.analyses.monitoring.signs import history, last_signs
 from phonetrait.core.errors import InputError
 from phonetrait.core.logs import AFTER_AS_OF
 from phonetrait.core.notes import Note, private_note
+from phonetrait.core.results import files_table
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.staging import NO_EVENTS, StagedLogs, load_batch, stage_logs
@@ -70,7 +71,7 @@ def monitor(
     notes = (*found.notes, *_on_the_logs(staged, signs, audit))
     tables = {"phones": found.phones, "monitor": found.streams, "to_contact": found.to_contact}
     page = render(parts | tables, notes, title=title, simulated=simulated)
-    files = pl.DataFrame({"path": ["monitor.html"], "content": [page.encode()]})
+    files = files_table({"monitor.html": page.encode()})
     return Monitoring(monitor=found.streams, to_contact=found.to_contact, files=files, notes=notes)
 
 

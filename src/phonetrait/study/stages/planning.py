@@ -3,13 +3,12 @@
 from dataclasses import replace
 from importlib.metadata import version
 
-import polars as pl
-
 from phonetrait.analyses.planning import run
 from phonetrait.analyses.planning.pilot import Pilot
 from phonetrait.analyses.planning.results import Plan
 from phonetrait.analyses.planning.settings import PlanSettings
 from phonetrait.core.notes import shareable_note
+from phonetrait.core.results import files_table
 from phonetrait.core.work import Runner
 from phonetrait.models.settings import ModelSettings
 from phonetrait.report.figures.planning import power_curves
@@ -31,6 +30,6 @@ def plan(
     }
     return replace(
         made,
-        files=pl.DataFrame({"path": list(files), "content": list(files.values())}),
+        files=files_table(files),
         notes=(shareable_note("preregistration", "{text}", text=text),),
     )

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from phonetrait.core.errors import listing
-from phonetrait.core.results import Result
+from phonetrait.core.results import Result, files_table
 from phonetrait.core.work import Runner
 from phonetrait.study.config.study_file import HEADING
 from phonetrait.study.pipeline import Pipeline
@@ -51,7 +51,7 @@ def _about(pipeline: Pipeline) -> dict[str, Any]:
     for recipe in recipes:
         settings = _shown_settings(recipe) | settings
     activity = cache[FEATURES].activity if FEATURES in cache else pl.DataFrame()
-    seeds = {recipe.name: recipe.values["seed"] for recipe in recipes if "seed" in recipe.values}
+    seeds = pipeline.agenda.seeds
     each_seed = listing(f"{seed} ({step})" for step, seed in seeds.items())
     return pipeline.agenda.heading.model_dump(include=set(HEADING)) | {
         "seed": max(seeds.values()) if len(set(seeds.values())) == 1 else each_seed,
@@ -90,4 +90,4 @@ def write_report(*results: Result | None, about: Mapping[str, Any], runner: Runn
     runner.announce("Writing the report ...")
     pairs = zip(REPORT.needs, results, strict=True)
     files = render(disclose({need.step: result for need, result in pairs if result}), about)
-    return Report(files=pl.DataFrame({"path": list(files), "content": list(files.values())}))
+    return Report(files=files_table(files))
