@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from phonetrait.core.errors import InputError
 from phonetrait.core.packing import matrix_of, pack
@@ -128,16 +129,13 @@ def _feature_names(extracted: Extracted) -> pl.Series:
 
 def _without(extracted: Extracted, apps: Collection[str], forgotten: Forgotten) -> Extracted:
     """Leave the columns that the others' logs would give, so that no gap tells of anyone either."""
-    from phonetrait.features.missing import needing_other_streams
     from phonetrait.features.needs import of_common_streams
-    from phonetrait.features.plan import app_of
 
-    stay, names = _stay(extracted, forgotten), extracted.dictionary["feature"]
+    stay = _stay(extracted, forgotten)
     values = matrix_of(extracted.features)[stay.to_numpy()]
     audit, coverage = _others(extracted.audit, forgotten), _others(extracted.coverage, forgotten)
     streams = {*coverage["stream"].unique(), *audit["stream"].unique()}
-    unlogged = needing_other_streams(extracted.dictionary, streams) & np.isnan(values).all(axis=0)
-    columns = ~(unlogged | app_of(names).is_in(list(apps)).fill_null(False).to_numpy())
+    columns = ~_only_theirs(extracted.dictionary, np.isnan(values).all(axis=0), apps, streams)
     return Extracted(
         features=pack(extracted.features["person"].filter(stay).to_list(), values[:, columns]),
         dictionary=of_common_streams(extracted.dictionary.filter(columns), coverage),
@@ -153,9 +151,6 @@ def _without(extracted: Extracted, apps: Collection[str], forgotten: Forgotten) 
 def _periods_without(
     extracted: Extracted, apps: Collection[str], streams: Collection[str], forgotten: Forgotten
 ) -> dict[str, Any]:
-    from phonetrait.features.missing import needing_other_streams
-    from phonetrait.features.plan import app_of
-
     if not extracted.period_features.width:
         return {}
     values, hours = (
@@ -164,13 +159,26 @@ def _periods_without(
     )
     names = extracted.period_dictionary["feature"]
     empty = np.array([not values[name].count() for name in names], bool)
-    unlogged = needing_other_streams(extracted.period_dictionary, streams) & empty
-    gone = unlogged | app_of(names).is_in(list(apps)).fill_null(False).to_numpy()
+    gone = _only_theirs(extracted.period_dictionary, empty, apps, streams)
     return {
         "period_features": values.drop(names.filter(gone).to_list()),
         "period_dictionary": extracted.period_dictionary.filter(~gone),
         "period_coverage": hours.drop(set(hours.columns[4:]) - set(streams)),
     }
+
+
+def _only_theirs(
+    dictionary: pl.DataFrame,
+    empty: NDArray[np.bool_],
+    apps: Collection[str],
+    streams: Collection[str],
+) -> NDArray[np.bool_]:
+    """Flag the features of these apps, and the empty ones that need any but these streams."""
+    from phonetrait.features.missing import needing_other_streams
+    from phonetrait.features.plan import app_of
+
+    of_apps = app_of(dictionary["feature"]).is_in(list(apps)).fill_null(False).to_numpy()
+    return np.asarray(of_apps | (empty & needing_other_streams(dictionary, streams)))
 
 
 def _others(table: pl.DataFrame, forgotten: Forgotten) -> pl.DataFrame:
