@@ -36,3 +36,13 @@ def suggestion(given: str, known: Sequence[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     close = get_close_matches(given.lower(), by_lower_case, n=1)
     return f' Did you mean "{by_lower_case[close[0]]}"?' if close else ""
+
+
+def suggestion_or_all(given: str, known: Sequence[str]) -> str:
+    """Suggest the closest name, or else list those that are known."""
+    return suggestion(given, known) or f" Known: {listing(known, most=60)}."
+
+
+def printable(text: str) -> str:
+    """Put spaces for line breaks and control characters."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import InputError, suggestion_or_all
 from phonetrait.core.stream_declaration import Stream
 
 
@@ -21,5 +21,4 @@ def refuse_unknown_streams(place: str, names: Iterable[str], known: Sequence[str
     """Stop at a name that is none of the study's streams."""
     for name in names:
         if name not in known:
-            hint = suggestion(name, known) or f" Known: {listing(known, most=60)}."
-            raise InputError(f'{place}: "{name}" is not a stream.{hint}')
+            raise InputError(f'{place}: "{name}" is not a stream.{suggestion_or_all(name, known)}')

@@ -18,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import InputError, listing, suggestion, suggestion_or_all
 
 
 def _from_study_folder(path: Path, info: ValidationInfo) -> Path:
@@ -122,11 +122,10 @@ class Settings(BaseModel):
     def _refuse_unknown_keys(cls, values: Any) -> Any:
         if isinstance(values, Mapping):
             known = cls.known_keys()
-            offer = f" Known: {listing(known, most=40)}."
             if unknown := [str(key) for key in values if key not in known]:
                 raise ValueError(
                     " ".join(
-                        f'"{key}" is not a setting here.{suggestion(key, known) or offer}'
+                        f'"{key}" is not a setting here.{suggestion_or_all(key, known)}'
                         for key in unknown
                     )
                 )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, TypeVar
 
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import InputError, suggestion_or_all
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.core.user_code import run_module
 from phonetrait.features.batch import CONTEXT, evidence_of
@@ -135,7 +135,7 @@ def checked(measures: Sequence[Measure], declared: Streams) -> Sequence[Measure]
         names.add(measure.name)
         for name in measure.inputs:
             if name not in known:
-                hint = suggestion(name, known) or f" Known: {listing(known, most=60)}."
+                hint = suggestion_or_all(name, known)
                 raise InputError(f'{place}: "{name}" is no stream or derived table.{hint}')
         for what in measure.needs:
             if all(evidence_of(declared[name], what) is None for name in streams_of(measure)):

@@ -9,7 +9,7 @@ from typing import Literal, Self, TypeAlias
 
 import polars as pl
 
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import InputError, listing, printable, suggestion
 from phonetrait.core.notes import Note
 
 MOST_COLUMNS = 100_000
@@ -32,7 +32,7 @@ def fold(name: str) -> str:
 
 def shown(value: object) -> str:
     """Quote a user's value for a message: one short line with no control characters."""
-    text = "".join(char if char.isprintable() else " " for char in str(value)[:61])
+    text = printable(str(value)[:61])
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
 
 

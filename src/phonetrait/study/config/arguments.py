@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import InputError, suggestion_or_all
 from phonetrait.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -37,8 +37,7 @@ class Options:
         known = [name for kind in kinds for name in kind.known_keys()]
         for name in given:
             if name not in known:
-                hint = suggestion(name, known) or f" Known: {listing(known, most=60)}."
-                raise InputError(f'"{name}" is not an option here.{hint}')
+                raise InputError(f'"{name}" is not an option here.{suggestion_or_all(name, known)}')
         self._given = given
 
     def given(self, kind: type[Settings]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
+from phonetrait.core.errors import printable
 from phonetrait.core.settings import Settings
 from phonetrait.study.config.study_file import TABLES, StudySettings, table_class
 
@@ -45,8 +46,7 @@ def _setting(
     if reason and value is None:
         reason = f"TO FILL IN: {reason} Remove the # before {key}."
     for text in filter(None, (field.description, reason)):
-        words = "".join(c if c.isprintable() else " " for c in text)
-        yield from textwrap.wrap(words, 96, initial_indent="# ", subsequent_indent="# ")
+        yield from textwrap.wrap(printable(text), 96, initial_indent="# ", subsequent_indent="# ")
     if value is None:
         yield f"# {key} = {toml_value('' if default is None else default)}\n"
     else:

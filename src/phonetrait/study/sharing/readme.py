@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
+from phonetrait.core.errors import printable
 from phonetrait.core.rarity import CROWD
 from phonetrait.core.work import Tables
 from phonetrait.study.recipe import Heading
@@ -86,5 +87,4 @@ def _grid(header: Sequence[str], *rows: Sequence[str]) -> str:
 
 def _as_text(text: str) -> str:
     """Keep a user's words from being read as Markdown or HTML."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    return re.sub(r"[\\`*\[\]<>|&#~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable)
+    return re.sub(r"[\\`*\[\]<>|&#~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
