@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from phonetrait.core.grouping import grouped
 from phonetrait.core.notes import Note, shareable_note
 
 
@@ -52,8 +53,8 @@ def match_ids(wanted: Iterable[str], known: Iterable[str]) -> IdMatch:
     mapping = {person: person for person in set(wanted) & set(known)}
     notes, ambiguous = [], set[str]()
     for spelling, ignored in _LENIENCIES:
-        theirs, before = _grouped(known, spelling), len(mapping)
-        for key, ours in _grouped(wanted, spelling).items():
+        theirs, before = grouped(known, spelling), len(mapping)
+        for key, ours in grouped(wanted, spelling).items():
             if len(ours) == len(theirs.get(key, ())) == 1:
                 mapping.setdefault(ours[0], theirs[key][0])
             elif key in theirs:
@@ -73,7 +74,7 @@ def match_ids(wanted: Iterable[str], known: Iterable[str]) -> IdMatch:
 def lookalikes(wanted: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """Pair IDs with what may be a mistyping of them: a hint for people, never a match."""
     known = list(known)
-    by_number, pairs = _grouped(known, _number_in), {}
+    by_number, pairs = grouped(known, _number_in), {}
     for person in wanted:
         same = by_number.get(_number_in(person), []) if _number_in(person) else []
         for other in same[:1] or get_close_matches(person, known, n=1, cutoff=0.85):
@@ -85,10 +86,3 @@ def _number_in(person: str) -> str:
     """Keep an ID's digits, with a letter O between them taken for a zero."""
     digits = re.sub(r"(?<=[0-9])o", "0", caseless_id(person))
     return re.sub(r"[^0-9]", "", digits).lstrip("0")
-
-
-def _grouped(people: Iterable[str], spelling: Callable[[str], str]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for person in people:
-        groups.setdefault(spelling(person), []).append(person)
-    return groups

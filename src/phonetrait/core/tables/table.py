@@ -10,6 +10,7 @@ from typing import Literal, Self, TypeAlias
 import polars as pl
 
 from phonetrait.core.errors import InputError, listing, printable, suggestion
+from phonetrait.core.grouping import grouped
 from phonetrait.core.notes import Note
 
 MOST_COLUMNS = 100_000
@@ -57,10 +58,7 @@ class Table:
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
-        columns: dict[str, list[str]] = {}
-        for column in self.frame.columns:
-            columns.setdefault(fold(column), []).append(column)
-        return columns
+        return grouped(self.frame.columns, fold)
 
     @cached_property
     def _repeated(self) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from phonetrait.core.errors import InputError
+from phonetrait.core.grouping import grouped
 from phonetrait.core.people import caseless_id, loose_id
 from phonetrait.core.tables.table import shown
 from phonetrait.ingest.people.roster import Person
@@ -34,12 +35,9 @@ def _groups(
     people: Iterable[Person], spelling: Callable[[str], str], listed: Collection[str]
 ) -> list[list[Person]]:
     """Return those who share a spelling. First comes the longest ID, then the most used."""
-    groups: dict[str, list[Person]] = {}
-    for one in people:
-        groups.setdefault(spelling(one.id), []).append(one)
     return [
         sorted(group, key=lambda one: (-len(caseless_id(one.id)), -one.read.total(), one.id))
-        for group in groups.values()
+        for group in grouped(people, lambda one: spelling(one.id)).values()
         if len(group) > 1 and sum(one.id in listed for one in group) < 2
     ]
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from phonetrait.core.covariates import read_covariate
 from phonetrait.core.errors import InputError
+from phonetrait.core.grouping import grouped
 from phonetrait.core.tables.table import fold, shown
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers.base import Reader
@@ -28,10 +29,8 @@ def _is_records(columns: frozenset[str]) -> bool:
 
 
 def _claim(files: Sequence[LogFile]) -> list[LogFile]:
-    folders: dict[str, list[LogFile]] = {}
-    for file in files:
-        if file.suffix in TEXT_SUFFIXES:
-            folders.setdefault(file.name.rpartition("/")[0], []).append(file)
+    texts = (file for file in files if file.suffix in TEXT_SUFFIXES)
+    folders = grouped(texts, lambda file: file.name.rpartition("/")[0])
     records: list[LogFile] = []
     for siblings in folders.values():
         if any(_is_records(header(file, _RECORDS)) for file in siblings[:3]):

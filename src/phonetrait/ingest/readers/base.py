@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.files import LogFile
-
-Kind = TypeVar("Kind")
 
 BEYOND_RESTARTS = ("flight_on", "flight_off", "install", "uninstall")
 """The system events that a logger of only boots and shutdowns cannot record."""
@@ -46,13 +43,3 @@ def column_map(
         values=dict(values or {}),
         unrecorded=tuple(unrecorded),
     )
-
-
-def grouped(
-    files: Sequence[LogFile], kind: Callable[[LogFile], Kind | None]
-) -> dict[Kind | None, list[LogFile]]:
-    """Sort files by what they hold."""
-    groups: dict[Kind | None, list[LogFile]] = {}
-    for file in files:
-        groups.setdefault(kind(file), []).append(file)
-    return groups

@@ -6,11 +6,12 @@ from functools import partial
 
 import polars as pl
 
+from phonetrait.core.grouping import grouped
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.clean.ordering import changes
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.people.identities import INSTALL
-from phonetrait.ingest.readers.base import BEYOND_RESTARTS, Reader, column_map, grouped
+from phonetrait.ingest.readers.base import BEYOND_RESTARTS, Reader, column_map
 from phonetrait.ingest.readers.radar import OTHER_OFFSET
 from phonetrait.ingest.readers.rewriting import MALFORMED, RewrittenFile, blanked
 from phonetrait.ingest.readers.scans import scans_from_bursts

@@ -7,13 +7,14 @@ from fnmatch import fnmatchcase
 from functools import lru_cache, partial
 
 from phonetrait.core.errors import InputError
+from phonetrait.core.grouping import grouped
 from phonetrait.core.stream_declaration import NUMBER, Stream, Streams
 from phonetrait.core.tables.ids import ID_NAMES
 from phonetrait.core.tables.layout import without_footer
 from phonetrait.core.tables.table import fold
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.people.side_tables import PEOPLE_COLUMNS
-from phonetrait.ingest.readers.base import Reader, grouped
+from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import TABLE_SUFFIXES, header, read_chunks
 from phonetrait.ingest.sources.files import LogFile

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from phonetrait.core.grouping import grouped
 from phonetrait.core.logs import EMPTY_PROBE
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.clean.ordering import changes
 from phonetrait.ingest.clean.zones import fixed_zone
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.people.identities import INSTALL
-from phonetrait.ingest.readers.base import BEYOND_RESTARTS, Reader, column_map, grouped
+from phonetrait.ingest.readers.base import BEYOND_RESTARTS, Reader, column_map
 from phonetrait.ingest.readers.scans import scans_from_bursts
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import Chunk, read_chunks

@@ -6,10 +6,11 @@ from functools import partial
 
 import polars as pl
 
+from phonetrait.core.grouping import grouped
 from phonetrait.core.logs import EMPTY_PROBE
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.intake import Intake
-from phonetrait.ingest.readers.base import Reader, column_map, grouped
+from phonetrait.ingest.readers.base import Reader, column_map
 from phonetrait.ingest.sources.chunks import Chunk, read_chunks
 from phonetrait.ingest.sources.files import LogFile
 from phonetrait.ingest.spreading import read_spread
