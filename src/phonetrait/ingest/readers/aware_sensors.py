@@ -11,6 +11,7 @@ from phonetrait.ingest.clean.ordering import changes
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers.base import column_map
 from phonetrait.ingest.sources.chunks import Chunk
+from phonetrait.ingest.translate.times import unit_by_size
 
 _form = partial(column_map, person="device_id", time="timestamp")
 
@@ -63,9 +64,9 @@ def _pedometer(chunk: Chunk, intake: Intake) -> None:
 
 
 def _spells(chunk: Chunk, start: str, end: str) -> Chunk:
-    """Date rows by their spell, which is in seconds or ms; `timestamp` is when they were saved."""
+    """Date rows by their spell, in any unit; `timestamp` is when they were saved."""
     first, last = (
-        pl.when(times < 1e11).then(times * 1000).otherwise(times)
+        times * unit_by_size(times)
         for times in (pl.lit(to_numbers(chunk, name)) for name in (start, end))
     )
     return chunk.with_columns(timestamp=first, duration=(last - first) / 1000)

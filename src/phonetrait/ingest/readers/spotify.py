@@ -16,7 +16,7 @@ from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import Chunk, header, read_chunks
 from phonetrait.ingest.sources.files import LogFile
-from phonetrait.ingest.translate.times import DAY, EARLIEST, parse_times
+from phonetrait.ingest.translate.times import DAY, EARLIEST, parse_times, unit_by_size
 
 LARGEST_HISTORY = 64 * MEGABYTE
 """Spotify cuts a history into files of about 12 MB."""
@@ -117,7 +117,7 @@ def _text(value: object) -> str | None:
 def _offline_starts(plays: Chunk, ends: pl.Series) -> pl.Series:
     """An offline play is stamped when it is uploaded. Its own start is in s or ms, or 0 or 1."""
     stamp = pl.col("offline_timestamp").cast(pl.Float64, strict=False)
-    start = pl.when(stamp < 1e11).then(stamp * 1000).otherwise(stamp)
+    start = stamp * unit_by_size(stamp)
     is_offline = pl.col("offline").str.to_lowercase() == "true"
     known = pl.when(is_offline, start >= EARLIEST, start <= ends + DAY).then(start)
     return plays.frame.select(known).to_series()

@@ -92,6 +92,12 @@ def _from_datetimes(cells: pl.Series) -> pl.DataFrame:
     return times.with_columns(offset=ahead.dt.total_minutes().cast(pl.Int16))
 
 
+def unit_by_size(time: pl.Expr) -> pl.Expr:
+    """Return the ms in the unit of a Unix time, which may be s, ms, µs or ns."""
+    scale = pl.when(time < 1e11).then(1e3).when(time < 1e14).then(1.0)
+    return scale.when(time < 1e17).then(1e-3).otherwise(1e-6)
+
+
 def _from_numbers(numbers: pl.Series, cells: Table, form: ColumnMap) -> pl.DataFrame:
     value = pl.col("time")
     frame = (numbers.fill_nan(None) if numbers.dtype.is_float() else numbers).to_frame("time")
@@ -119,8 +125,7 @@ def _from_numbers(numbers: pl.Series, cells: Table, form: ColumnMap) -> pl.DataF
             f"{how_to_set('time_format', '%y%m%d%H%M')}; if not, set time_unit.",
         )
     else:
-        scale = pl.when(value < 1e11).then(1e3).when(value < 1e14).then(1.0)
-        scale = scale.when(value < 1e17).then(1e-3).otherwise(1e-6)
+        scale = unit_by_size(value)
     return frame.select((value.cast(pl.Float64) * scale).round().clip(-1, LATEST).cast(pl.Int64))
 
 
