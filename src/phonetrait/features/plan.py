@@ -326,19 +326,23 @@ def matching(names: pl.Series, patterns: Sequence[str]) -> pl.Series:
     return pl.Series([bool(patterns and match(name)) for name in names], dtype=pl.Boolean)
 
 
+def refuse_unmatched(
+    option: str, patterns: Sequence[str], names: pl.Series, what: str, advice: str
+) -> None:
+    """Stop at a pattern that matches no name. Those of apps pass: each study has its own apps."""
+    known = names.to_list()
+    for pattern in patterns:
+        if _APP not in pattern and not any(map(_matcher([pattern]).match, known)):
+            hint = suggestion(pattern, known)
+            raise InputError(f'[features] {option}: "{pattern}" matches no {what}.{hint} {advice}')
+
+
 def _select(names: pl.Series, kept: pl.Series, settings: FeatureSettings) -> pl.Series:
     if names.is_duplicated().any():
         twice = names.filter(names.is_duplicated()).unique(maintain_order=True)
         raise InputError(f"Two features would be called {listing(twice)}. Rename a variant.")
-    known = names.to_list()
     for option, patterns in (("include", settings.include), ("exclude", settings.exclude)):
-        for pattern in patterns:
-            # Which apps have features depends on the study, so such patterns may find nothing.
-            if "app." not in pattern and not any(map(_matcher([pattern]).match, known)):
-                raise InputError(
-                    f'[features] {option}: "{pattern}" matches no feature.'
-                    f"{suggestion(pattern, known)} `phonetrait features` lists them."
-                )
+        refuse_unmatched(option, patterns, names, "feature", "`phonetrait features` lists them.")
         if patterns:
             matches = matching(names, patterns)
             kept &= matches if option == "include" else ~matches

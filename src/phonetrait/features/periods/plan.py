@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from fnmatch import fnmatchcase
 
 import numpy as np
 import polars as pl
 
-from phonetrait.core.errors import InputError, suggestion
+from phonetrait.core.errors import InputError
 from phonetrait.core.own_streams import OwnStream
 from phonetrait.features import catalogue, sets
 from phonetrait.features.declaration import Grid, Measure, Split
 from phonetrait.features.periods.hindsight import whole_log
 from phonetrait.features.periods.spelling import length_of
-from phonetrait.features.plan import FeaturePlan, Pass, matching
+from phonetrait.features.plan import FeaturePlan, Pass, matching, refuse_unmatched
 from phonetrait.features.summaries import DISTINCT, TOTAL, Level, Summary
 
 _OF_ONE_PERIOD = {Level.DAYS: TOTAL, Level.KEYS_A_DAY: DISTINCT}
@@ -93,13 +92,9 @@ class PeriodPlan(FeaturePlan):
         return [(own or bool(_BASIC.match(n))) and not _NOT_BASIC.match(n) for n in names]
 
     def _select(self, names: pl.Series, offered: pl.Series) -> pl.Series:
-        patterns, known = self.settings.period_features, names.to_list()
-        for pattern in patterns:
-            if "app." not in pattern and not any(fnmatchcase(name, pattern) for name in known):
-                raise InputError(
-                    f'[features] period_features: "{pattern}" matches no feature of a period.'
-                    f'{suggestion(pattern, known)} With "*", period_dictionary.csv lists them all.'
-                )
+        patterns = self.settings.period_features
+        advice = 'With "*", period_dictionary.csv lists them all.'
+        refuse_unmatched("period_features", patterns, names, "feature of a period", advice)
         kept = (
             offered & matching(names, patterns or ["*"]) & ~matching(names, self.settings.exclude)
         )
