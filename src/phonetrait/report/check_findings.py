@@ -1,7 +1,6 @@
 """Each check's result as a sentence that a reader can quote, worded from the checks' figures."""
 
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection
 
 import polars as pl
 
@@ -10,14 +9,13 @@ from phonetrait.core.covariates import ALL_COVARIATES, STANDARD_COVARIATES
 from phonetrait.core.errors import listing
 from phonetrait.core.settings import ALPHA
 from phonetrait.report import words
+from phonetrait.report.blocks import Row
 
 LARGEST_PUBLISHED_R = 0.4
 """The best of the 35 traits and facets in Stachl et al. (2020)."""
 
 NEGLIGIBLE_SKILL = 0.005
 """A covariate that explains less than this is not offered as the cause of a prediction."""
-
-Row = Mapping[str, Any]
 
 
 def check_findings(

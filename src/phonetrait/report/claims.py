@@ -21,6 +21,12 @@ def claims(findings: Findings) -> Mapping[str, Sequence[Row]]:
     return {target: leading[target] for target in order}
 
 
+def claimed_features(findings: Findings) -> list[tuple[str, str]]:
+    """Return each claimed behaviour with the feature that stands for it, once."""
+    rows = (row for rows in claims(findings).values() for row in rows)
+    return list(dict.fromkeys((row["behaviour"], row["feature"]) for row in rows))
+
+
 def higher_in(findings: Findings, target: str, name: str = "") -> str:
     """Give the words that follow "People". The user's own names keep their capitals."""
     trait = words.trait(target).lower() if target in words.DOMAINS else words.trait(target)

@@ -21,7 +21,7 @@ from phonetrait.report.blocks import (
     span,
     table,
 )
-from phonetrait.report.claims import SAID, claims, habit, higher_in, sentence
+from phonetrait.report.claims import SAID, claimed_features, claims, habit, higher_in, sentence
 from phonetrait.report.figures import behaviours as figures
 from phonetrait.report.findings import MOST_DRAWN, Findings, distinct, grouped, title_of_part
 from phonetrait.report.sections.interpretation import importances_lead, most_important
@@ -223,9 +223,7 @@ def _with_unit(findings: Findings, feature: str) -> str:
 
 
 def _meaning_anchors(findings: Findings) -> dict[tuple[str, str], str]:
-    rows = (row for rows in claims(findings).values() for row in rows)
-    pairs = dict.fromkeys((row["behaviour"], row["feature"]) for row in rows)
-    return {pair: f"meaning-{place}" for place, pair in enumerate(pairs, 1)}
+    return {pair: f"meaning-{place}" for place, pair in enumerate(claimed_features(findings), 1)}
 
 
 def _meanings(findings: Findings) -> Iterator[Block]:

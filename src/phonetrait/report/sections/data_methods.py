@@ -49,7 +49,7 @@ def _inclusion_rules(findings: Findings) -> Iterator[str]:
     rules = findings.settings("inclusion")
     if not rules or not findings.about.get("formats"):
         return
-    logged = {row["stream"] for row in findings.rows("coverage_summary") if row["people"]}
+    logged = _logged(findings)
 
     def applied(stream: str) -> bool:
         return stream in logged or not rules["only_recorded"]
@@ -158,9 +158,13 @@ def locations(findings: Findings) -> Iterator[str]:
     )
 
 
+def _logged(findings: Findings) -> set[str]:
+    return {row["stream"] for row in findings.rows("coverage_summary") if row["people"]}
+
+
 def _streams(findings: Findings) -> set[str]:
     """Name the logged streams on which features rest. Store format 1 does not say which do."""
-    logged = {row["stream"] for row in findings.rows("coverage_summary") if row["people"]}
+    logged = _logged(findings)
     entries = findings.get("common_features")
     if "stream" not in entries:
         return logged

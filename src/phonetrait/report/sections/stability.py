@@ -8,7 +8,7 @@ from phonetrait.core.dataset import in_class_order
 from phonetrait.core.errors import listing
 from phonetrait.report import words
 from phonetrait.report.blocks import TRAIT, Block, ReportColumn, Text, label, number, table
-from phonetrait.report.claims import claims
+from phonetrait.report.claims import claimed_features
 from phonetrait.report.figures.performance import learning_curves, named_curves
 from phonetrait.report.findings import Findings, distinct, grouped
 from phonetrait.report.sections.sensors import on_the_same_folds
@@ -66,8 +66,7 @@ def _of_classes(findings: Findings) -> Iterator[Block]:
 
 
 def _of_behaviours(findings: Findings) -> Iterator[Block]:
-    rows = (row for rows in claims(findings).values() for row in rows)
-    if not (pairs := list(dict.fromkeys((row["behaviour"], row["feature"]) for row in rows))):
+    if not (pairs := claimed_features(findings)):
         return
     reliability = findings["feature_reliability"]
     members = findings["behaviour_features"].join(reliability, "feature")
