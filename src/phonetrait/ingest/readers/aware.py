@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,36 +10,36 @@ from phonetrait.core.logs import EMPTY_PROBE
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers import aware_ios, aware_sensors
+from phonetrait.ingest.readers.aware_sensors import form_of
 from phonetrait.ingest.readers.aware_tables import SensorTables
-from phonetrait.ingest.readers.base import Reader, column_map
+from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.readers.rewriting import MALFORMED
 from phonetrait.ingest.readers.scans import once_per_scan, scans_from_bursts
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import TABLE_SUFFIXES, Chunk, database_of, read_chunks
 from phonetrait.ingest.sources.files import LogFile
 
-_form = partial(column_map, person="device_id", time="timestamp")
-_ANDROID_CALLS = _form(
+_ANDROID_CALLS = form_of(
     {"1": "incoming", "2": "outgoing", "3": "missed"},
     direction="call_type",
     duration="call_duration",
     contact="trace",
 )
 # The direction is decided when a call's rows are together.
-_IOS_CALLS = _form(
+_IOS_CALLS = form_of(
     dict.fromkeys("1234", "incoming"), direction="call_type", duration="call_duration"
 )
-_MESSAGES = _form({"1": "incoming", "2": "outgoing"}, direction="message_type", contact="trace")
-_SCREEN = _form({"0": "off", "1": "on", "2": "lock", "3": "unlock"}, state="screen_status")
-_LOCATIONS = _form(latitude="double_latitude", longitude="double_longitude")
-_RESTARTS = _form({"-1": "shutdown", "-2": "shutdown", "-3": "boot"}, event="battery_status")
-_INSTALLS = _form(
+_MESSAGES = form_of({"1": "incoming", "2": "outgoing"}, direction="message_type", contact="trace")
+_SCREEN = form_of({"0": "off", "1": "on", "2": "lock", "3": "unlock"}, state="screen_status")
+_LOCATIONS = form_of(latitude="double_latitude", longitude="double_longitude")
+_RESTARTS = form_of({"-1": "shutdown", "-2": "shutdown", "-3": "boot"}, event="battery_status")
+_INSTALLS = form_of(
     {"0": "uninstall", "1": "install"}, event="installation_status", app="package_name"
 )
-_FLIGHT_MODE = _form({"0": "flight_off", "1": "flight_on"}, event="network_state")
+_FLIGHT_MODE = form_of({"0": "flight_off", "1": "flight_on"}, event="network_state")
 _SYSTEM_TABLES = {"battery": _RESTARTS, "installations": _INSTALLS, "network": _FLIGHT_MODE}
-_BLUETOOTH = _form(device="bt_address", rssi="bt_rssi")
-_WIFI = _form(network="bssid")
+_BLUETOOTH = form_of(device="bt_address", rssi="bt_rssi")
+_WIFI = form_of(network="bssid")
 
 _NOT_ON_IOS = {"calls": ("contact",), "screen": ("on", "off"), "bluetooth": ("participant",)}
 _ONLY_ON_ANDROID = ("texts", "system", "notifications", "keyboard")
@@ -67,7 +66,7 @@ class _AwarePass:
 
     def run(self) -> None:
         for chunk in self.export.chunks("timezone"):
-            self.intake.zones(chunk, _form(timezone="timezone"))
+            self.intake.zones(chunk, form_of(timezone="timezone"))
         self._device_facts()
         stated = len(self.systems)
         self._calls()
@@ -168,11 +167,11 @@ class _AwarePass:
                 ),
             )
             android, ios = self._by_system(readings)
-            self._events("battery", android, _form())
+            self._events("battery", android, form_of())
             self._events(
                 "battery",
                 ios,
-                _form(),
+                form_of(),
                 private={"status": status, "client": _DEVICE},
                 rebuild=aware_ios.battery_of_either_client,
             )
@@ -181,7 +180,7 @@ class _AwarePass:
         for chunk in self._chunks("messages"):
             self._events("texts", chunk, _MESSAGES, unknown="other type of message")
         for chunk in self._chunks("applications_foreground"):
-            self._events("apps", chunk, _form(app="package_name"))
+            self._events("apps", chunk, form_of(app="package_name"))
         for chunk in self._chunks("installations", "installation_status"):
             aside = {"status report": pl.col("installation_status") == 2}
             self._events("system", chunk, _INSTALLS, aside=aside)
@@ -244,8 +243,12 @@ def _is_device_table(file: LogFile) -> bool:
     return file.suffix in TABLE_SUFFIXES and file.stem.lower() == "devices"
 
 
+def _sensor_tables(files: Sequence[LogFile]) -> SensorTables:
+    return SensorTables.of([file for file in files if not _is_device_table(file)])
+
+
 def _claim(files: Sequence[LogFile]) -> list[LogFile]:
-    export = SensorTables.of([file for file in files if not _is_device_table(file)])
+    export = _sensor_tables(files)
     if not export.sensors - {"aware_device", "timezone"}:
         return []
     used = {file.name for file in export.used}
@@ -262,9 +265,7 @@ def _read(files: Sequence[LogFile], intake: Intake) -> None:
             "changed phone or reinstalled the app, add devices.csv with device_id and person.",
         )
     intake.timeless = MALFORMED
-    _AwarePass(
-        SensorTables.of([file for file in files if not _is_device_table(file)]), intake
-    ).run()
+    _AwarePass(_sensor_tables(files), intake).run()
 
 
 AWARE = Reader(

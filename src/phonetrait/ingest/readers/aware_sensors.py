@@ -13,7 +13,7 @@ from phonetrait.ingest.readers.base import column_map
 from phonetrait.ingest.sources.chunks import Chunk
 from phonetrait.ingest.translate.times import unit_by_size
 
-_form = partial(column_map, person="device_id", time="timestamp")
+form_of = partial(column_map, person="device_id", time="timestamp")
 
 _GOOGLE_ACTIVITIES = {
     "0": "vehicle",
@@ -41,7 +41,7 @@ def _google_activity(chunk: Chunk, intake: Intake) -> None:
     runs = chunk.text("activities").str.extract("(walking|running)") == "running"
     is_run = pl.lit(runs & (to_numbers(chunk, "activity_type") == _ON_FOOT))
     code = pl.when(is_run).then(pl.lit("running")).otherwise(pl.lit(chunk.text("activity_type")))
-    chunk, form = chunk.with_columns(activity=code), _form(_GOOGLE_ACTIVITIES)
+    chunk, form = chunk.with_columns(activity=code), form_of(_GOOGLE_ACTIVITIES)
     intake.events("activity", chunk, form, unknown="other type of activity")
 
 
@@ -50,7 +50,7 @@ def _apple_activity(chunk: Chunk, intake: Intake) -> None:
     holding = (pl.when(_is_set(chunk, name)).then(pl.lit(name)) for name in _APPLE_ACTIVITIES)
     chunk = chunk.with_columns(activity=pl.coalesce(*holding, pl.lit("unknown")))
     aside = {"copy that fills a gap": chunk.text("label") == "supplement"}
-    intake.events("activity", chunk, _form(), aside=aside)
+    intake.events("activity", chunk, form_of(), aside=aside)
 
 
 def _is_set(chunk: Chunk, flag: str) -> pl.Series:
@@ -60,7 +60,7 @@ def _is_set(chunk: Chunk, flag: str) -> pl.Series:
 def _pedometer(chunk: Chunk, intake: Intake) -> None:
     """Steps count at the last instant of their interval, which keeps them in its day."""
     last = (to_numbers(chunk, "end_timestamp") - 1).fill_null(to_numbers(chunk, "timestamp"))
-    intake.events("steps", chunk.with_columns(timestamp=last), _form(steps="number_of_steps"))
+    intake.events("steps", chunk.with_columns(timestamp=last), form_of(steps="number_of_steps"))
 
 
 def _spells(chunk: Chunk, start: str, end: str) -> Chunk:
@@ -79,21 +79,21 @@ def _sleep(chunk: Chunk, intake: Intake) -> None:
         == _IN_BED,
     }
     spells = _spells(chunk, "timestamp_start", "timestamp_end")
-    form = _form(_APPLE_SLEEP, stage="value")
+    form = form_of(_APPLE_SLEEP, stage="value")
     intake.events("sleep", spells, form, aside=aside, unknown="other sleep stage")
 
 
 def _conversation(chunk: Chunk, intake: Intake) -> None:
     aside = {"sound sample, no conversation": to_numbers(chunk, "datatype") != _CONVERSATION}
     spells = _spells(chunk, "double_convo_start", "double_convo_end")
-    intake.events("conversation", spells, _form(), aside=aside)
+    intake.events("conversation", spells, form_of(), aside=aside)
 
 
 def _notifications(chunk: Chunk, intake: Intake) -> None:
     _refuse_spilled_text(chunk)
     flags = chunk.text("flags").cast(pl.Float64, strict=False).cast(pl.Int64, strict=False)
     aside = {"ongoing notification": (flags & _ONGOING) > 0}
-    intake.events("notifications", chunk, _form(app="package_name"), aside=aside)
+    intake.events("notifications", chunk, form_of(app="package_name"), aside=aside)
 
 
 def _keyboard(chunk: Chunk, intake: Intake) -> None:
@@ -108,7 +108,7 @@ def _keyboard(chunk: Chunk, intake: Intake) -> None:
         name: pl.when(is_open).then(text.str.len_chars().cast(pl.Int64))
         for name, text in texts.items()
     }
-    intake.events("keyboard", chunk, _form(app="package_name"), private=lengths, rebuild=_changes)
+    intake.events("keyboard", chunk, form_of(app="package_name"), private=lengths, rebuild=_changes)
 
 
 def _changes(rows: pl.DataFrame) -> pl.DataFrame:
@@ -132,7 +132,7 @@ def _refuse_spilled_text(chunk: Chunk) -> None:
 
 
 def _light(chunk: Chunk, intake: Intake) -> None:
-    intake.events("light", chunk, _form(lux="double_light_lux"))
+    intake.events("light", chunk, form_of(lux="double_light_lux"))
 
 
 TRANSLATIONS: dict[str, Callable[[Chunk, Intake], None]] = {
