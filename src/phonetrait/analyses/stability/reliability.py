@@ -5,9 +5,7 @@ import polars as pl
 
 from phonetrait.core.dataset import Floats
 from phonetrait.core.rarity import CROWD, FEWEST, is_rare
-from phonetrait.core.statistics import pearson
-from phonetrait.models.preparation import Preparation, SortedFeatures
-from phonetrait.models.settings import PreparationSettings
+from phonetrait.core.statistics import centred_ranks, pearson
 
 VALUES_AT_ONCE = 1_000_000
 
@@ -26,11 +24,7 @@ def _of_strip(one: Floats, other: Floats) -> pl.DataFrame:
     both = np.isfinite(one) & np.isfinite(other)
     one, other, n = np.where(both, one, np.nan), np.where(both, other, np.nan), both.sum(axis=0)
     shown = (n >= FEWEST) & ~is_rare(one) & ~is_rare(other)
-    rho = np.where(shown, pearson(_ranks(one), _ranks(other)), np.nan)
+    # A missing value gets the mean rank, and so adds nothing to a correlation.
+    rho = np.where(shown, pearson(centred_ranks(one), centred_ranks(other)), np.nan)
     table = pl.DataFrame({"n": n, "rho": rho}, nan_to_null=True)
     return table.with_columns(pl.when(~pl.col("n").is_between(1, CROWD - 1)).then("n"))
-
-
-def _ranks(x: Floats) -> Floats:
-    """A missing value gets the mean rank, and so adds nothing to a correlation."""
-    return Preparation(SortedFeatures(x), np.arange(len(x)), PreparationSettings()).training_ranks.T
