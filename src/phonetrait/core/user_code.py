@@ -1,9 +1,21 @@
 """Running a user's Python file, and saying where her code failed."""
 
 import traceback
+from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 from phonetrait.core.errors import InputError
+
+Declared = TypeVar("Declared")
+
+
+def read_module(path: Path, setting: str) -> bytes:
+    """Return the text of a file that a setting names."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{setting}: cannot read {path}: {error.strerror}.") from None
 
 
 def run_module(name: str, source: bytes) -> ModuleType:
@@ -14,6 +26,15 @@ def run_module(name: str, source: bytes) -> ModuleType:
     except Exception as error:
         raise InputError(describe_failure(error, name)) from error
     return module
+
+
+def declared_in(kind: type[Declared], *modules: ModuleType) -> list[Declared]:
+    """Collect what modules declare, singly or in a list, in the order of their source."""
+    found: dict[int, Declared] = {}
+    for value in (value for module in modules for value in vars(module).values()):
+        members = value if isinstance(value, list | tuple) else [value]
+        found.update({id(member): member for member in members if isinstance(member, kind)})
+    return list(found.values())
 
 
 def describe_failure(error: Exception, file: str) -> str:

@@ -2,12 +2,10 @@
 
 import inspect
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from types import ModuleType
-from typing import Any, TypeVar
 
 from phonetrait.core.errors import InputError, suggestion_or_all
 from phonetrait.core.stream_declaration import Streams
-from phonetrait.core.user_code import run_module
+from phonetrait.core.user_code import declared_in, run_module
 from phonetrait.features.batch import CONTEXT, evidence_of
 from phonetrait.features.behaviours import (
     activity,
@@ -28,26 +26,14 @@ from phonetrait.features.declaration import Derived, Measure
 from phonetrait.features.episodes import app_use, places, sessions, tracks, waking
 from phonetrait.features.summaries import Level
 
-Declared = TypeVar("Declared", Measure, Derived)
-
-
-def _declared(kind: type[Declared], *modules: ModuleType) -> list[Declared]:
-    """Collect what modules declare, singly or in a list, in the order of their source."""
-    found: dict[int, Declared] = {}
-    for value in (value for module in modules for value in vars(module).values()):
-        members: Iterable[Any] = value if isinstance(value, list | tuple) else [value]
-        found.update({id(member): member for member in members if isinstance(member, kind)})
-    return list(found.values())
-
-
 _BEHAVIOURS = (
     *(communication, proximity, apps, music, mobility, routine, phone, rhythm, rest_activity),
     *(surroundings, keyboard, activity, sleep),
 )
-MEASURES = tuple(_declared(Measure, *_BEHAVIOURS))
+MEASURES = tuple(declared_in(Measure, *_BEHAVIOURS))
 TABLES: Mapping[str, Derived] = {
     table.name: table
-    for table in _declared(Derived, sessions, app_use, waking, tracks, places, *_BEHAVIOURS)
+    for table in declared_in(Derived, sessions, app_use, waking, tracks, places, *_BEHAVIOURS)
 }
 
 
@@ -56,7 +42,7 @@ def run_modules(modules: Sequence[tuple[str, bytes]]) -> list[Measure]:
     measures = []
     for name, source in modules:
         module = run_module(name, source)
-        found = [m for m in _declared(Measure, module) if not any(m is ours for ours in MEASURES)]
+        found = [m for m in declared_in(Measure, module) if not any(m is ours for ours in MEASURES)]
         if not found:
             raise InputError(f"{name} declares no measure. Put @measure(...) above a function.")
         measures.extend(found)

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import cloudpickle
@@ -19,6 +18,7 @@ from phonetrait.core.errors import InputError, listing, suggestion
 from phonetrait.core.own_streams import refuse_unknown_streams
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.core.streams import STREAMS
+from phonetrait.core.user_code import read_module
 from phonetrait.features import catalogue, sets
 from phonetrait.features.categories import UNCATEGORISED, load_categories
 from phonetrait.features.declaration import Grid, Measure, Split
@@ -212,18 +212,11 @@ def plan_features(
         frozenset(streams),
         tuple(vocabulary or ()),
         load_categories(settings.app_catalogue),
-        tuple((path.name, _read_module(path)) for path in settings.modules),
+        tuple((path.name, read_module(path, "[features] modules")) for path in settings.modules),
         tuple(measures),
     )
     _ = plan.dictionary  # Mistakes in patterns and modules show now, before any work is done.
     return plan
-
-
-def _read_module(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"[features] modules: cannot read {path}: {error.strerror}.") from None
 
 
 def full_dictionary(

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from phonetrait.core.errors import InputError
-from phonetrait.core.user_code import run_module
+from phonetrait.core.user_code import declared_in, read_module, run_module
 from phonetrait.ingest.readers import installed
 from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.readers.recognition import find_readers
@@ -13,7 +13,7 @@ from phonetrait.ingest.settings import LogSettings
 
 def added_readers(settings: LogSettings) -> list[Reader]:
     """Run the code of the readers that these logs may use, and return them."""
-    readers = [reader for path in settings.readers for reader in _declared_in(path)]
+    readers = [reader for path in settings.readers for reader in _readers_in(path)]
     for point in installed.offered(*settings.formats):
         reader = installed.load(point)
         if not isinstance(reader, Reader) or reader.name != point.name:
@@ -28,12 +28,7 @@ def added_readers(settings: LogSettings) -> list[Reader]:
     return readers
 
 
-def _declared_in(path: Path) -> list[Reader]:
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"[logs] readers: cannot read {path}: {error.strerror}.") from None
-    values = vars(run_module(path.name, source)).values()
-    if found := {id(value): value for value in values if isinstance(value, Reader)}:
-        return list(found.values())
+def _readers_in(path: Path) -> list[Reader]:
+    if found := declared_in(Reader, run_module(path.name, read_module(path, "[logs] readers"))):
+        return found
     raise InputError(f"{path.name} declares no reader. Put @reader(...) above a function.")
