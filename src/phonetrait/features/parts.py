@@ -124,8 +124,7 @@ def _rows_in(periods: Periods, stream: str, batch: Batch) -> pl.DataFrame:
     seconds = rows["duration"].to_numpy()
     ends = starts + np.rint(np.nan_to_num(seconds) * SECOND).astype(np.intp)
     reach = ends if "duration" in declared.required else starts
-    period, row = periods.overlapping(starts, reach)
-    since = np.maximum(starts[row], periods.code(periods.start)[period])
+    period, row, since, _ = periods.clipped(starts, reach)
     left = (periods.code(periods.end)[period] - since) / SECOND
     duration = np.minimum(seconds[row] - (since - starts[row]) / SECOND, left)
     time = since & _TIME

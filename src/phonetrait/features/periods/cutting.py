@@ -54,11 +54,15 @@ class Periods:
         first = np.minimum(first, np.searchsorted(starts, self.code(self.start)))
         return ranges(first, np.searchsorted(starts, self.code(self.end)))
 
+    def clipped(self, starts: Indices, ends: Indices) -> tuple[Indices, Indices, Indices, Indices]:
+        """Return those pairs, and where the spell of each starts and ends within its period."""
+        period, spell = self.overlapping(starts, ends)
+        since = np.maximum(starts[spell], self.code(self.start)[period])
+        return period, spell, since, np.minimum(ends[spell], self.code(self.end)[period])
+
     def covered(self, spans: Spans) -> Indices:
         """Return the ms of each period that lie within the spans."""
-        period, span = self.overlapping(spans.start, spans.end)
-        since = np.maximum(spans.start[span], self.code(self.start)[period])
-        until = np.minimum(spans.end[span], self.code(self.end)[period])
+        period, _, since, until = self.clipped(*spans)
         return np.bincount(period, until - since, len(self)).astype(np.intp)
 
 

@@ -101,9 +101,8 @@ def _shared(
     if "value" not in rows or not (measure.spans or measure.unit == "s"):
         return batch.relabelled(rows, *periods.overlapping(starts, starts))
     ends = starts + np.rint(rows["value"].to_numpy() * SECOND).astype(np.intp)
-    period, row = periods.overlapping(starts, ends)
-    since = np.maximum(starts[row], periods.code(periods.start)[period])
-    length = np.minimum(ends[row], periods.code(periods.end)[period]) - since
+    period, row, since, until = periods.clipped(starts, ends)
+    length = until - since
     kept = (length > 0) | (starts[row] == since)
     shares = batch.relabelled(rows.drop("time", "local", strict=False), period[kept], row[kept])
     return shares.with_columns(value=length[kept] / SECOND)
