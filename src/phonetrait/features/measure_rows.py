@@ -9,10 +9,8 @@ from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch
 from phonetrait.features.declaration import Measure
 from phonetrait.features.plan import FeatureBlock
-from phonetrait.features.summaries import Level
+from phonetrait.features.summaries import TIMELESS
 from phonetrait.features.windows import ALWAYS, SECOND, in_units
-
-_TIMELESS = (Level.ROWS, Level.KEYS, Level.SHARE)
 
 
 def rows_of(
@@ -44,7 +42,7 @@ def _usable(
     variants = set(filter(None, [measure.apart_from, *(block.variants.column for block in blocks)]))
     filled = {"person", measure.key or "person"} | ({"time", "local", "value"} & set(rows.columns))
     required = filled | variants | ({"time", "local", "value"} if measure.spans else set())
-    if any(block.window != ALWAYS or block.level not in _TIMELESS for block in blocks):
+    if any(block.window != ALWAYS or block.level not in TIMELESS for block in blocks):
         required.add("local")
     if absent := sorted(required - set(rows.columns)):
         raise InputError(f'its rows need a column "{absent[0]}".')

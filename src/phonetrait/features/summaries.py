@@ -21,6 +21,10 @@ class Level(Enum):
     AUTOCORRELATION = auto()  # The counts of hours.
 
 
+TIMELESS = (Level.ROWS, Level.KEYS, Level.SHARE)
+"""The levels that need no time of their rows."""
+
+
 class Statistic(IntEnum):
     """What the compiled code can compute from a sorted list of numbers."""
 

@@ -13,12 +13,11 @@ from phonetrait.features.declaration import Grid, Measure, Split
 from phonetrait.features.periods.hindsight import whole_log
 from phonetrait.features.periods.spelling import length_of
 from phonetrait.features.plan import FeaturePlan, Pass, matching, refuse_unmatched
-from phonetrait.features.summaries import DISTINCT, TOTAL, Level, Summary
+from phonetrait.features.summaries import DISTINCT, TIMELESS, TOTAL, Level, Summary
 
 _OF_ONE_PERIOD = {Level.DAYS: TOTAL, Level.KEYS_A_DAY: DISTINCT}
 """What is taken of each of a person's days is taken once of a period."""
 
-_TIMELESS = (Level.ROWS, Level.KEYS, Level.SHARE)
 _UNFINISHED = ("text_response", "call_response")
 """A reply may come after a period's end, so their counts would not add up to the person's."""
 
@@ -113,5 +112,5 @@ def _column(grid: Grid) -> str | None:
 def _summaries(measure: Measure, grid: Grid) -> Iterator[Summary]:
     for declared in grid.summaries:
         summary = _OF_ONE_PERIOD.get(declared.level, declared)
-        if summary.level in _TIMELESS and not (summary == TOTAL and measure.name in _UNFINISHED):
+        if summary.level in TIMELESS and not (summary == TOTAL and measure.name in _UNFINISHED):
             yield summary
