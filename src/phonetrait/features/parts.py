@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats
-from phonetrait.core.logs import Logs
+from phonetrait.core.logs import Logs, of_phone
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
@@ -35,8 +35,7 @@ def study_days(coverage: pl.DataFrame, declared: Streams) -> pl.DataFrame:
 
     A wearable may bring a long history, so the phone's own days are the study, if there are any.
     """
-    of_phone = pl.col("stream").is_in([name for name in declared if declared[name].shows_logging])
-    own = coverage.filter(of_phone | ~of_phone.any().over("person"))
+    own = coverage.filter(of_phone(declared))
     ends = own.group_by("person").agg(first=_DAY.min(), last=_DAY.max())
     days = coverage.select("person", "day").unique().join(ends, "person")
     days = days.filter(_DAY.is_between("first", "last")).sort("person", "day")
@@ -125,8 +124,7 @@ def _rows_in(periods: Periods, stream: str, batch: Batch) -> pl.DataFrame:
     seconds = rows["duration"].to_numpy()
     ends = starts + np.rint(np.nan_to_num(seconds) * SECOND).astype(np.intp)
     reach = ends if "duration" in declared.required else starts
-    period, row = periods.overlapping(starts, reach)
-    since = np.maximum(starts[row], periods.code(periods.start)[period])
+    period, row, since, _ = periods.clipped(starts, reach)
     left = (periods.code(periods.end)[period] - since) / SECOND
     duration = np.minimum(seconds[row] - (since - starts[row]) / SECOND, left)
     time = since & _TIME

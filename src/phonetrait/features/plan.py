@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import cloudpickle
@@ -19,6 +18,7 @@ from phonetrait.core.errors import InputError, listing, suggestion
 from phonetrait.core.own_streams import refuse_unknown_streams
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.core.streams import STREAMS
+from phonetrait.core.user_code import read_module
 from phonetrait.features import catalogue, sets
 from phonetrait.features.categories import UNCATEGORISED, load_categories
 from phonetrait.features.declaration import Grid, Measure, Split
@@ -212,18 +212,11 @@ def plan_features(
         frozenset(streams),
         tuple(vocabulary or ()),
         load_categories(settings.app_catalogue),
-        tuple((path.name, _read_module(path)) for path in settings.modules),
+        tuple((path.name, read_module(path, "[features] modules")) for path in settings.modules),
         tuple(measures),
     )
     _ = plan.dictionary  # Mistakes in patterns and modules show now, before any work is done.
     return plan
-
-
-def _read_module(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"[features] modules: cannot read {path}: {error.strerror}.") from None
 
 
 def full_dictionary(
@@ -326,19 +319,23 @@ def matching(names: pl.Series, patterns: Sequence[str]) -> pl.Series:
     return pl.Series([bool(patterns and match(name)) for name in names], dtype=pl.Boolean)
 
 
+def refuse_unmatched(
+    option: str, patterns: Sequence[str], names: pl.Series, what: str, advice: str
+) -> None:
+    """Stop at a pattern that matches no name. Those of apps pass: each study has its own apps."""
+    known = names.to_list()
+    for pattern in patterns:
+        if _APP not in pattern and not any(map(_matcher([pattern]).match, known)):
+            hint = suggestion(pattern, known)
+            raise InputError(f'[features] {option}: "{pattern}" matches no {what}.{hint} {advice}')
+
+
 def _select(names: pl.Series, kept: pl.Series, settings: FeatureSettings) -> pl.Series:
     if names.is_duplicated().any():
         twice = names.filter(names.is_duplicated()).unique(maintain_order=True)
         raise InputError(f"Two features would be called {listing(twice)}. Rename a variant.")
-    known = names.to_list()
     for option, patterns in (("include", settings.include), ("exclude", settings.exclude)):
-        for pattern in patterns:
-            # Which apps have features depends on the study, so such patterns may find nothing.
-            if "app." not in pattern and not any(map(_matcher([pattern]).match, known)):
-                raise InputError(
-                    f'[features] {option}: "{pattern}" matches no feature.'
-                    f"{suggestion(pattern, known)} `phonetrait features` lists them."
-                )
+        refuse_unmatched(option, patterns, names, "feature", "`phonetrait features` lists them.")
         if patterns:
             matches = matching(names, patterns)
             kept &= matches if option == "include" else ~matches

@@ -9,7 +9,8 @@ from typing import Literal, Self, TypeAlias
 
 import polars as pl
 
-from phonetrait.core.errors import InputError, listing, suggestion
+from phonetrait.core.errors import InputError, listing, printable, suggestion
+from phonetrait.core.grouping import grouped
 from phonetrait.core.notes import Note
 
 MOST_COLUMNS = 100_000
@@ -32,7 +33,7 @@ def fold(name: str) -> str:
 
 def shown(value: object) -> str:
     """Quote a user's value for a message: one short line with no control characters."""
-    text = "".join(char if char.isprintable() else " " for char in str(value)[:61])
+    text = printable(str(value)[:61])
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
 
 
@@ -57,10 +58,7 @@ class Table:
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
-        columns: dict[str, list[str]] = {}
-        for column in self.frame.columns:
-            columns.setdefault(fold(column), []).append(column)
-        return columns
+        return grouped(self.frame.columns, fold)
 
     @cached_property
     def _repeated(self) -> set[str]:

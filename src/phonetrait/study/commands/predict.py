@@ -19,10 +19,9 @@ from phonetrait.ingest.settings import LogSettings, OwnStreamSettings
 from phonetrait.study.commands.logs import extract_into
 from phonetrait.study.config.arguments import Location, Options, Source, as_source
 from phonetrait.study.config.compute import ComputeSettings
-from phonetrait.study.config.study_file import load_study
 from phonetrait.study.pipeline import Pipeline, open_pipeline
-from phonetrait.study.privacy.withdrawals import Forgotten, list_with, lists_of
-from phonetrait.study.project import Project, origin_of
+from phonetrait.study.privacy.withdrawals import Forgotten
+from phonetrait.study.project import Project, origin_of, study_at
 from phonetrait.study.recipe import FORGOTTEN, MEASURES, TABLE, Recipe
 from phonetrait.study.results import Results
 from phonetrait.study.stages.estimation import NewTables, Trained
@@ -38,7 +37,6 @@ from phonetrait.study.steps import (
 )
 from phonetrait.study.store.cache import Cache
 from phonetrait.study.store.files import digest_of
-from phonetrait.study.store.folder import existing_folder
 from phonetrait.traits.settings import TraitSettings
 
 if TYPE_CHECKING:
@@ -70,10 +68,8 @@ class _NewPeople:
             raise InputError(f"{source} does not exist. Name the new people's logs or features.")
         if source.is_file() and source.name.lower().endswith(SUFFIXES):
             return cls(table=source)
-        if source.suffix.lower() == ".toml":
-            theirs = load_study(source, {"logs": chosen.given(LogSettings)})
-            return cls(theirs.logs, questionnaire=theirs.traits, lists=lists_of(source))
-        return cls(chosen.parse(LogSettings, path=source), lists=[list_with(source)])
+        theirs, lists = study_at(source, chosen)
+        return cls(theirs.logs, questionnaire=theirs.traits, lists=lists)
 
 
 def predict(
@@ -111,7 +107,13 @@ def predict(
         else:
             pipeline.keep_only([ESTIMATES])
         columns = trained.agenda.recipes[DATASET.name].settings.get("columns")
-        tables = NewTables(people.table, scores, chosen.parse(TextSettings), columns and columns.id)
+        missing = (
+            *(columns.missing if columns else ()),
+            *chosen.parse(LogSettings, path=".").missing,
+        )
+        tables = NewTables(
+            people.table, scores, chosen.parse(TextSettings), columns and columns.id, missing
+        )
         seed = how.seed_or(trained.agenda.recipes[MODELS.name].values["seed"])
         wanted = {"predict": settings, "traits": people.questionnaire, "seed": seed}
         recipe = Recipe.of(ESTIMATES, wanted, _digests(trained, tables, forgotten))
@@ -120,8 +122,7 @@ def predict(
 
 
 def _trained(project: Project, how: ComputeSettings) -> Trained:
-    with open_pipeline(existing_folder(project.folder.path).path, how) as pipeline:
-        project.take_up_evaluation(pipeline)
+    with project.evaluation(how) as pipeline:
         if pipeline.cache[DATASET].row_numbers.width:
             raise InputError(
                 "This evaluation is of days or prompts, and `predict` gives one estimate a person. "
@@ -142,6 +143,7 @@ def _digests(trained: Trained, tables: NewTables, forgotten: Forgotten) -> dict[
         "the study": digest_of([(cache.digest(s), cache.provenance(s).settings) for s in steps]),
         TABLE: tables.features if from_files else str(uuid.uuid4()),
         FORGOTTEN: forgotten.digest,
+        "missing": tables.missing,
         **dict(tables.saved),
     }
 
