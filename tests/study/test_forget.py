@@ -110,6 +110,18 @@ def test_forgetting_again_clears_an_app_that_an_earlier_withdrawal_left(study, m
     assert files_holding(out, "pill_reminder") == []
 
 
+@pytest.mark.parametrize("export", [".", "logs/screen.csv"])
+def test_they_stay_out_of_a_folder_above_the_logs_and_of_a_file_in_them(study, export):
+    def people():
+        return phonetrait.read_logs(study.parent / export, timezone="UTC").people["person"]
+
+    assert "p0003" in people()
+    phonetrait.forget("p0003", study)
+    assert "p0003" not in people()
+    extracted = phonetrait.extract(study.parent / export, timezone="UTC", streams="screen")
+    assert "p0003" not in extracted.features["person"]
+
+
 def test_they_stay_out_under_any_name_of_the_study_and_any_folder(study, tmp_path):
     def included(file):
         return "p0003" in phonetrait.check(file, quiet=True).people["person"]

@@ -18,7 +18,7 @@ from phonetrait.study.config.study_file import (
     study_file_at,
 )
 from phonetrait.study.pipeline import Pipeline, open_pipeline
-from phonetrait.study.privacy.withdrawals import list_in, list_with, lists_of, read_forgotten
+from phonetrait.study.privacy.withdrawals import list_in, lists_around, lists_of, read_forgotten
 from phonetrait.study.recipe import FORGOTTEN, MADE_BY, MEASURES, Agenda, Recipe
 from phonetrait.study.stages.own_code import OwnMeasures, features_recipe
 from phonetrait.study.steps import (
@@ -48,7 +48,7 @@ def study_at(
     logs = chosen.parse(LogSettings, path=path)
     given = logs.model_dump(exclude_unset=True, exclude={"path"} if file else None)
     study = load_study(file, {"logs": given, **tables})
-    return study, lists_of(file) if file else [list_with(path.resolve())]
+    return study, lists_of(file) if file else lists_around(path)
 
 
 def study_recipes(study: StudySettings, forgotten: str, own: OwnMeasures) -> list[Recipe[Any]]:

@@ -21,9 +21,9 @@ from phonetrait.features.settings import OF_PERIODS, FeatureSettings
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.study.config.arguments import Location, Options, Source, as_path, as_source
 from phonetrait.study.config.compute import ComputeSettings
-from phonetrait.study.config.study_file import load_study
+from phonetrait.study.config.study_file import load_study, study_file_at
 from phonetrait.study.pipeline import Pipeline, open_pipeline
-from phonetrait.study.privacy.withdrawals import Forgotten, list_with, read_forgotten
+from phonetrait.study.privacy.withdrawals import Forgotten, lists_around, read_forgotten
 from phonetrait.study.project import study_at
 from phonetrait.study.results import Results
 from phonetrait.study.stages.own_code import OwnMeasures, features_recipe
@@ -82,7 +82,7 @@ def read_logs(logs: Location | Mapping[str, Source], **options: Any) -> Logs:
 
     with export_at(logs, options) as path:
         settings = Options(options, LogSettings).parse(LogSettings, path=path)
-        forgotten = read_forgotten(list_with(path.resolve()))
+        forgotten = read_forgotten(*lists_around(path))
         read = staging.read_logs(settings, exclude=forgotten)
     if not forgotten.entries:
         return read
@@ -157,7 +157,7 @@ def find_features(
     from phonetrait.ingest.declared import streams_of
 
     if study:
-        settings = load_study(as_path(study), {})
+        settings = load_study(study_file_at(as_path(study)), {})
         dictionary = full_dictionary(settings.features, measures, streams_of(settings.logs))
     else:
         dictionary = full_dictionary(FeatureSettings(), measures)

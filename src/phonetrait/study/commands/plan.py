@@ -10,7 +10,12 @@ from phonetrait.core.errors import InputError
 from phonetrait.models.settings import ModelSettings
 from phonetrait.study.config.arguments import Location, Options, as_path
 from phonetrait.study.config.compute import ComputeSettings
-from phonetrait.study.config.study_file import StudySettings, load_study, read_study_file
+from phonetrait.study.config.study_file import (
+    StudySettings,
+    load_study,
+    read_study_file,
+    study_file_at,
+)
 from phonetrait.study.pipeline import open_pipeline
 from phonetrait.study.project import Project
 from phonetrait.study.recipe import Recipe
@@ -48,7 +53,7 @@ def plan(study: Location | None = None, out: Location | None = None, **options: 
 
 
 def _study_with(study: Location | None, chosen: Options) -> StudySettings:
-    file = None if study is None else as_path(study)
+    file = None if study is None else study_file_at(as_path(study))
     given = {"plan": chosen.given(PlanSettings), "models": chosen.given(ModelSettings)}
     if given["plan"].get("pilot"):
         given["plan"]["pilot"] = as_path(given["plan"]["pilot"])

@@ -14,6 +14,7 @@ from phonetrait.study.store.files import digest_of, write_json
 from phonetrait.study.store.folder import Folder
 
 _OF_STUDY = ".forgotten.json"
+_OF_LOGS = ".withdrawn.json"
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,13 @@ def list_beside(study_file: Path) -> Path:
 
 def list_with(export: Path) -> Path:
     """Where a study leaves its list for whatever else reads the same logs."""
-    return export.parent / f".{export.name}.withdrawn.json"
+    return export.parent / f".{export.name}{_OF_LOGS}"
+
+
+def lists_around(export: Path) -> list[Path]:
+    """Return the lists of an export, of any folder that it is part of, and of any part of it."""
+    export = export.resolve()
+    return [*map(list_with, (export, *export.parents)), *export.glob(f"**/.*{_OF_LOGS}")]
 
 
 def lists_of(study_file: Path) -> list[Path]:
@@ -83,7 +90,7 @@ def lists_of(study_file: Path) -> list[Path]:
         theirs = inputs_of(path.with_name(f"{path.name[1:].removesuffix(_OF_STUDY)}.toml"))
         if not ours or not theirs or set(ours) & set(theirs):
             lists.append(path)
-    return [*lists, *map(list_with, ours[:1])]
+    return [*lists, *(path for export in ours[:1] for path in lists_around(export))]
 
 
 def inputs_of(study_file: Path) -> list[Path]:
