@@ -6,6 +6,7 @@ The page makes that a link.
 
 from collections import UserDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, ClassVar, TypeAlias
@@ -101,6 +102,10 @@ class Drawing:
     width: float
     height: float
     png: bytes = b""
+
+
+DRAWN: ContextVar[dict[bytes, Drawing]] = ContextVar("drawn")
+"""The pictures of one command by what they show, since `run` writes its report twice."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ import polars as pl
 
 from phonetrait.core.tables.writing import write_csv
 from phonetrait.report import words
-from phonetrait.report.blocks import Block, Figure, Text
+from phonetrait.report.blocks import DRAWN, Block, Drawing, Figure, Text
 from phonetrait.report.findings import Findings
 from phonetrait.report.manuscript import manuscript
 from phonetrait.report.outcomes import wording
@@ -69,17 +70,24 @@ class _Section:
     blocks: Sequence[Block]
 
 
-def render(tables: Mapping[str, pl.DataFrame], about: Mapping[str, Any]) -> dict[str, bytes]:
+def render(
+    tables: Mapping[str, pl.DataFrame],
+    about: Mapping[str, Any],
+    drawn: dict[bytes, Drawing] | None = None,
+) -> dict[str, bytes]:
     """Return the page, `manuscript.docx`, `methods.txt`, `published.csv` and `figures/*` by path.
 
     A section whose tables are absent is left out. The same input gives the same bytes.
+    Figures are taken from `drawn` if they are there, and added to it.
     """
     findings = Findings(tables, about)
     worded = wording(findings)
+    context = copy_context()
+    context.run(DRAWN.set, {} if drawn is None else drawn)
     sections = [
         _Section(anchor, title, blocks)
         for anchor, title, build in _SECTIONS
-        if (blocks := list(map(worded, build(findings))))
+        if (blocks := context.run(list, map(worded, build(findings))))
     ]
     if importances_lead(findings):
         _swap(sections, "behaviours", "interpretation")

@@ -31,6 +31,8 @@ class Pipeline:
         self.runner = runner
         self.cache = Cache(folder)
         self.agenda = Agenda.of(folder)
+        self.drawn: dict[bytes, Any] = {}
+        """The figures of this command's earlier report."""
 
     def forgotten(self, *also: Path) -> Forgotten:
         """Return who has withdrawn, by this folder's list and any others, and remember them."""

@@ -6,6 +6,7 @@ several times over, which is most of the cost of a grid of panels.
 
 import functools
 import io
+import pickle
 import re
 import textwrap
 import warnings
@@ -26,8 +27,9 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
 from phonetrait.core.dataset import Floats
+from phonetrait.core.errors import printable
 from phonetrait.report import words
-from phonetrait.report.blocks import Drawing
+from phonetrait.report.blocks import DRAWN, Drawing
 
 WIDTH = 7.0
 DPI = 200
@@ -93,6 +95,12 @@ def drawing(draw: Callable[P, Figure]) -> Callable[P, Drawing]:
     """Draw in the report's style, whatever the user's own, and save the same bytes every time."""
 
     @functools.wraps(draw)
+    def once(*args: P.args, **kwargs: P.kwargs) -> Drawing:
+        drawn, key = DRAWN.get({}), pickle.dumps((draw.__module__, draw.__name__, args, kwargs))
+        if key not in drawn:
+            drawn[key] = save(*args, **kwargs)
+        return drawn[key]
+
     def save(*args: P.args, **kwargs: P.kwargs) -> Drawing:
         svg, pdf, png = io.BytesIO(), io.BytesIO(), io.BytesIO()
         with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
@@ -105,7 +113,7 @@ def drawing(draw: Callable[P, Figure]) -> Callable[P, Drawing]:
         width, height = figure.get_figwidth(), figure.get_figheight()
         return Drawing(_slim(svg.getvalue()), pdf.getvalue(), width, height, png.getvalue())
 
-    return save
+    return once
 
 
 def _slim(svg: bytes) -> bytes:
@@ -115,10 +123,10 @@ def _slim(svg: bytes) -> bytes:
 
 def fit(text: str, width: int = 42, lines: int = 1) -> str:
     """Wrap a label to `lines` of `width` characters, less those that XML cannot hold."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    if len(printable) > width * lines:
-        printable = printable[: width * lines - 1] + "…"
-    return textwrap.fill(printable, width, max_lines=lines, placeholder="…")
+    text = printable(text)
+    if len(text) > width * lines:
+        text = text[: width * lines - 1] + "…"
+    return textwrap.fill(text, width, max_lines=lines, placeholder="…")
 
 
 def _inches(labels: Iterable[str], size: float) -> float:

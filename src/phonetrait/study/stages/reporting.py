@@ -40,7 +40,7 @@ def report(pipeline: Pipeline, *, unfinished: bool = False) -> dict[str, Any]:
     about = _about(pipeline) | ({"unfinished": True} if unfinished else {})
     if not pipeline.folder.temporary:
         values = {key: about[key] for key in HEADING} | {"a setting or library": digest_of(about)}
-        pipeline.make(Recipe(REPORT, values=values), about=about)
+        pipeline.make(Recipe(REPORT, values=values), about=about, drawn=pipeline.drawn)
     return about
 
 
@@ -83,11 +83,13 @@ def _shown_settings(recipe: Recipe[Any]) -> dict[str, dict[str, Any]]:
     return shown
 
 
-def write_report(*results: Result | None, about: Mapping[str, Any], runner: Runner) -> Report:
+def write_report(
+    *results: Result | None, about: Mapping[str, Any], drawn: dict[bytes, Any], runner: Runner
+) -> Report:
     """Draw the report from what may be shown of the other steps' results."""
     from phonetrait.report.page import render
 
     runner.announce("Writing the report ...")
     pairs = zip(REPORT.needs, results, strict=True)
-    files = render(disclose({need.step: result for need, result in pairs if result}), about)
+    files = render(disclose({need.step: result for need, result in pairs if result}), about, drawn)
     return Report(files=files_table(files))
