@@ -11,6 +11,7 @@ import pytest
 
 from phonetrait.core.errors import InputError
 from phonetrait.core.streams import STREAMS
+from phonetrait.core.units import DAY, HOUR, MINUTE
 from phonetrait.features.declaration import measure
 from phonetrait.features.engine import batch_of, compute
 from phonetrait.features.periods import cutting
@@ -18,7 +19,7 @@ from phonetrait.features.periods.cutting import Periods
 from phonetrait.features.periods.engine import compute_periods
 from phonetrait.features.periods.plan import PeriodPlan
 from phonetrait.features.summaries import DAILY_MEAN, MEAN, VALUE
-from phonetrait.features.windows import DAY, HOUR, MINUTE, TIME
+from phonetrait.features.windows import TIME
 from tests.features.building import at, make_logs, north, phone_on, plan_for, table
 from tests.features.test_invariance import PEOPLE, random_streams
 from tests.ingest.clean.test_observed_time import MIDNIGHT, battery, logs_of, without

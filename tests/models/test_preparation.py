@@ -1,11 +1,9 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.stats import rankdata
 
-from phonetrait.models.folds import make_folds
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import PreparationSettings
 from phonetrait.models.training import training_set
@@ -72,34 +70,25 @@ def test_the_correlation_filter_keeps_one_of_each_set_of_copies():
     assert sorted(kept % 300) == list(range(300))
 
 
-def test_subsets_and_shuffles_equal_tables_that_were_changed_first():
+def test_a_subset_keeps_the_columns_of_its_blocks():
     rng = np.random.default_rng(0)
-    x, order = rng.normal(size=(15, 6)), rng.permutation(15)
+    x = rng.normal(size=(15, 6))
     classes = [("apps", False), ("music", False), ("music", True)] * 2
     train = prepared(x, classes=classes)
     assert train.subset([1, 2]).columns.tolist() == [1, 2, 4, 5]
-    train.block_gram(1)
-    x[:, [1, 4]] = x[order][:, [1, 4]]
-    shuffled, expected = train.shuffled([1], order), prepared(x, classes=classes)
-    np.testing.assert_array_equal(shuffled.rows.view("values"), expected.rows.view("values"))
-    for block in range(3):
-        np.testing.assert_allclose(shuffled.block_gram(block), expected.block_gram(block))
 
 
-@given(st.integers(12, 60), st.integers(2, 10), st.integers(0, 100))
-def test_each_repeat_tests_everyone_once_with_strata_spread_evenly(rows, count, seed):
-    strata = np.random.default_rng(seed).integers(3, size=rows)
-    folds = make_folds(rows, count, 2, seed=seed, strata=strata)
-    for repeat in (folds[:count], folds[count:]):
-        assert sorted(np.concatenate([fold.test for fold in repeat])) == list(range(rows))
-        shares = [[len(f.test), *np.bincount(strata[f.test], minlength=3)] for f in repeat]
-        assert np.ptp(shares, axis=0).max() <= 1
-    assert all(sorted([*fold.train, *fold.test]) == list(range(rows)) for fold in folds)
-
-
-@pytest.mark.parametrize(("groups", "expected"), [(20, 15), (3, 3)])
-def test_groups_stay_whole_and_few_groups_are_left_out_once(groups, expected):
-    labels = np.arange(100) % groups * 7
-    folds = make_folds(100, 5, 3, seed=0, groups=labels)
-    assert len(folds) == expected
-    assert not any(set(labels[fold.train]) & set(labels[fold.test]) for fold in folds)
+@given(st.integers(0, 10**6), st.integers(2, 29), st.sampled_from([1, 3, 1000]))
+def test_counted_ranks_are_the_shares_of_training_values_below(seed, people, distinct):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(-distinct, distinct, (30, 8)).astype(float)
+    x[rng.random(x.shape) < rng.random(8)] = np.nan
+    rows, settings = rng.permutation(30)[:people], PreparationSettings(max_missing=1)
+    train = training_set(SortedFeatures(x), rows, settings, seed=0)
+    everyone = train.others(np.arange(30)).view("ranks")
+    for column in train.columns:
+        seen = x[rows, column][~np.isnan(x[rows, column])]
+        shares = [((seen < value).mean() - (seen > value).mean()) / 2 for value in x[:, column]]
+        np.testing.assert_allclose(everyone[:, column], shares, atol=1e-15)
+    np.testing.assert_array_equal(everyone, train.prepare(x).view("ranks"))
+    np.testing.assert_array_equal(everyone[rows], train.rows.view("ranks"))

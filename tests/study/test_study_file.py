@@ -84,6 +84,21 @@ def test_init_finds_the_questionnaire_and_never_overwrites(study):
     assert settings.simulated
 
 
+def test_check_skips_settled_features_but_misses_no_empty_one_or_row(tmp_path, monkeypatch):
+    phonetrait.simulate(tmp_path, people=12, days=3, intensity=0.2, jobs=1)
+    # The last person has a session with no end.
+    with (tmp_path / "logs" / "screen.csv").open("a") as screen:
+        last = pl.read_csv(tmp_path / "logs" / "screen.csv").filter(state="on").row(-20)
+        screen.write(f"{last[0]},{last[1] + 2500},on\n{last[0]},{last[1] + 5000},on\n")
+    monkeypatch.setattr("phonetrait.ingest.staging.BATCH_PEOPLE", 2)
+    study = phonetrait.Study(logs={"path": tmp_path / "logs"})
+    checked, whole = study.check(quiet=True), phonetrait.extract(tmp_path / "logs", quiet=True)
+    assert last[0] in whole.audit.filter(pl.col("reason").str.contains("no end"))["person"]
+    assert checked.audit.equals(whole.audit)
+    assert any("empty for everyone" in note for note in whole.notes["note"])
+    assert checked.notes.equals(whole.notes)
+
+
 def test_check_tells_what_a_run_then_does(study):
     checked, ran = phonetrait.check(study, quiet=True), phonetrait.run(study, quiet=True)
     for name in ("coverage_summary", "row_counts", "audit", "flow", "people", "reliability"):

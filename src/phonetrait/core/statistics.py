@@ -296,9 +296,13 @@ def group_means(values: Floats, groups: Indices) -> Floats:
     return np.asarray((group_sums(values, groups).T / np.bincount(groups)).T)
 
 
+def means_in_repeats(values: Floats, groups: Indices) -> Floats:
+    """Do the same in each repeat of repeats x rows x columns."""
+    return group_means(values.swapaxes(0, 1), groups).swapaxes(0, 1)
+
+
 def _within(values: Floats, strata: Indices) -> Floats:
-    by_person = values.swapaxes(0, 1)
-    return np.asarray((by_person - group_means(by_person, strata)[strata]).swapaxes(0, 1))
+    return np.asarray(values - means_in_repeats(values, strata)[:, strata])
 
 
 def _cosine(sums: Floats, least: Floats) -> Floats:

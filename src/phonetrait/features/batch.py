@@ -90,6 +90,10 @@ class Batch:
         # A shallow copy, so that no measure can change what the next one sees.
         return found.clone() if isinstance(found, pl.DataFrame) else found
 
+    def has_built(self, name: str) -> bool:
+        """Tell whether anything has asked for a derived table yet."""
+        return name in self._inputs
+
     def starts(self, table: pl.DataFrame) -> Indices:
         """Return where each person's rows begin in a table sorted by person."""
         return person_starts(integers(table["person"]), self.size)

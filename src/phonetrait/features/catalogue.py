@@ -37,12 +37,17 @@ TABLES: Mapping[str, Derived] = {
 }
 
 
+def is_shipped(measure: Measure) -> bool:
+    """Tell a built-in measure from a user's."""
+    return any(measure is ours for ours in MEASURES)
+
+
 def run_modules(modules: Sequence[tuple[str, bytes]]) -> list[Measure]:
     """Run the text of users' modules and return their measures."""
     measures = []
     for name, source in modules:
         module = run_module(name, source)
-        found = [m for m in declared_in(Measure, module) if not any(m is ours for ours in MEASURES)]
+        found = [m for m in declared_in(Measure, module) if not is_shipped(m)]
         if not found:
             raise InputError(f"{name} declares no measure. Put @measure(...) above a function.")
         measures.extend(found)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import kernel
-from phonetrait.features.windows import ALWAYS, DAY, EPOCH_WEEKDAY, HOUR, SECOND, Window
+from phonetrait.core.units import DAY, HOUR, SECOND
+from phonetrait.features.windows import ALWAYS, EPOCH_WEEKDAY, Window
 
 Moments = NDArray[np.uint8]
 

@@ -180,14 +180,16 @@ class Derived:
     function: Callable[..., pl.DataFrame]
     streams: tuple[str, ...]
     observed: Observed
+    audits: bool = False
 
 
 def derived(
-    *streams: str, observed: Observed = "all"
+    *streams: str, observed: Observed = "all", audits: bool = False
 ) -> Callable[[Callable[..., pl.DataFrame]], Derived]:
     """Declare a shared table. Like a measure, its function names its inputs as parameters.
 
     The table observes the days that `all` of its streams observe, or `any` of them. Of the
     former, `rows` keeps only days on which it has rows, and `people` only people who have rows.
+    One that `audits` sets rows aside.
     """
-    return lambda function: Derived(function.__name__, function, streams, observed)
+    return lambda function: Derived(function.__name__, function, streams, observed, audits)

@@ -4,13 +4,14 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.errors import InputError
+from phonetrait.core.units import SECOND
 from phonetrait.core.user_code import describe_failure
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch
 from phonetrait.features.declaration import Measure
 from phonetrait.features.plan import FeatureBlock
 from phonetrait.features.summaries import TIMELESS
-from phonetrait.features.windows import ALWAYS, SECOND, in_units
+from phonetrait.features.windows import ALWAYS, in_units
 
 
 def rows_of(
@@ -22,7 +23,7 @@ def rows_of(
         rows = rows.collect() if isinstance(rows, pl.LazyFrame) else rows
         rows = _usable(rows, measure, blocks, batch)
     except Exception as error:
-        if any(measure is shipped for shipped in catalogue.MEASURES):
+        if catalogue.is_shipped(measure):
             raise
         failure = describe_failure(error, measure.function.__code__.co_filename)
         raise InputError(f"Measure {measure.name} failed. {failure}") from error

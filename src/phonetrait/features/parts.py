@@ -9,6 +9,7 @@ import polars as pl
 from phonetrait.core.dataset import Floats
 from phonetrait.core.logs import Logs, of_phone
 from phonetrait.core.stream_declaration import Streams
+from phonetrait.core.units import DAY, SECOND
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import TIME_BITS, day_codes, integers, time_codes
@@ -17,7 +18,6 @@ from phonetrait.features.engine import batch_of, values_of
 from phonetrait.features.periods.cutting import Periods, lasts
 from phonetrait.features.plan import FeaturePlan
 from phonetrait.features.spans import Spans, within
-from phonetrait.features.windows import DAY, SECOND
 
 ODD, EVEN, FIRST_HALF, SECOND_HALF = "odd days", "even days", "first half", "second half"
 

@@ -56,7 +56,7 @@ def reference() -> str:
     for behaviour in in_class_order(class_of(measure, STREAMS) for measure in MEASURES):
         rows = (_measure(m) for m in MEASURES if class_of(m, STREAMS) == behaviour)
         header = ("Measure", "Meaning", "Unit", "Streams", "Features")
-        lines.extend(_table(behaviour.capitalize(), header, rows))
+        lines.extend(_table(behaviour.replace("_", " ").capitalize(), header, rows))
     tables = (_row(f"`{name}`", inspect.getdoc(t.function) or "") for name, t in TABLES.items())
     lines.extend(_table("Derived tables", ("Table", "Rows"), tables))
     return "\n".join(lines)

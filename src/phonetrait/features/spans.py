@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Indices
 from phonetrait.core.spans import covered
+from phonetrait.core.units import DAY
 from phonetrait.features.days import time_codes
-from phonetrait.features.windows import DAY
 
 
 class Spans(NamedTuple):

@@ -6,12 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
+from phonetrait.core.units import DAY, HOUR, MINUTE, SECOND
 from phonetrait.features.settings import FeatureSettings
 
-SECOND = 1000
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
 EPOCH_WEEKDAY = 3
 """Day 0, 1 January 1970, was a Thursday; Monday is 0."""
 

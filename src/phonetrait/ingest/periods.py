@@ -14,11 +14,12 @@ from phonetrait.core.notes import Note, private_note
 from phonetrait.core.people import lookalikes, match_ids
 from phonetrait.core.tables.numbers import to_numbers, without_missing
 from phonetrait.core.tables.table import Table, shown
+from phonetrait.core.units import DAY
 from phonetrait.ingest.clean.zones import Clocks, Integers, keys, whereabouts
 from phonetrait.ingest.people.roster import Person
 from phonetrait.ingest.people.side_tables import check_range, filled, id_column, read_side_table
 from phonetrait.ingest.settings import ColumnMap, LogSettings
-from phonetrait.ingest.translate.times import DAY, EARLIEST, parse_times
+from phonetrait.ingest.translate.times import EARLIEST, parse_times
 
 _TIME_NAMES = ("time", "timestamp", "datetime")
 _START_NAMES, _END_NAMES = ((e, f"{e}_time", f"{e}_date") for e in ("start", "end"))

@@ -1,6 +1,6 @@
 """One target's held-out predictions, and the one test of them: as a whole, or in some part."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -15,8 +15,10 @@ from phonetrait.core.statistics import (
     HeldOutTest,
     auc_per_r,
     centred_ranks,
-    group_means,
     held_out_test,
+    holm,
+    holm_tail,
+    means_in_repeats,
     skill,
 )
 from phonetrait.models.design import Design
@@ -94,7 +96,7 @@ class HeldOut:
         """Take out all that tells the labels apart. The baseline then guesses each one's mean."""
         own = np.unique(labels, return_inverse=True)[1]
         observed, predicted = (
-            values - _means(values - self.baseline, own)[:, own]
+            values - means_in_repeats(values - self.baseline, own)[:, own]
             for values in (self.observed, self.predicted)
         )
         return replace(self, observed=observed, predicted=predicted, yes_no=False)
@@ -103,10 +105,14 @@ class HeldOut:
         """Give each label one row, its means."""
         own = np.unique(labels, return_inverse=True)[1]
         observed, predicted, baseline = (
-            _means(values, own) for values in (self.observed, self.predicted, self.baseline)
+            means_in_repeats(values, own)
+            for values in (self.observed, self.predicted, self.baseline)
         )
         return HeldOut(observed, predicted, baseline, None)
 
 
-def _means(values: Floats, labels: Indices) -> Floats:
-    return group_means(values.swapaxes(0, 1), labels).swapaxes(0, 1)
+def holm_family(p: Floats, counted: Sequence[bool], alpha: float) -> tuple[float, pl.DataFrame]:
+    """Adjust the tests that count. Return the intervals' tail, and the columns of the verdicts."""
+    tail = holm_tail(p[np.array(counted)], alpha)
+    table = pl.DataFrame({"p": p, "p_holm": holm(np.where(counted, p, np.nan))}).fill_nan(None)
+    return tail, table.with_columns(significant=pl.col("p_holm") <= alpha, confidence=1 - 2 * tail)

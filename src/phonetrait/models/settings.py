@@ -53,7 +53,7 @@ class PreparationSettings(Settings):
     """Of two features that correlate above this, drop the one more correlated with the rest."""
 
     clip: float = Field(default=4.0, gt=0)
-    """The elastic net sees values clipped to this many standard deviations from the mean."""
+    """The elastic net, controls and own models see values clipped to so many SDs from the mean."""
 
 
 class ForestSettings(Settings):
@@ -171,6 +171,17 @@ class ModelSettings(Settings):
     def counted(self) -> tuple[str, ...]:
         """The models that get a verdict, and that Holm's adjustment covers."""
         return (self.primary,) if self.primary else self.models
+
+    def first_repeats(self, most: int, *, parts: bool = False) -> Self:
+        """Return these settings for an analysis that needs only the evaluation's first folds.
+
+        Where `parts` of the features are judged alone, none goes for resembling another part's.
+        """
+        whole = {"max_correlation": None} if parts else {}
+        preparation = self.preparation.model_copy(update=whole)
+        return self.model_copy(
+            update={"repeats": min(most, self.repeats), "preparation": preparation}
+        )
 
     @model_validator(mode="after")
     def _agree(self) -> Self:

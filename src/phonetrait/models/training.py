@@ -140,15 +140,6 @@ class TrainingSet:
         """Keep only some blocks. Views, Gram matrices and prepared test rows stay shared."""
         return replace(self, columns=self.block_columns(blocks), _made={})
 
-    def shuffled(self, blocks: Collection[int], order: Indices) -> "TrainingSet":
-        """Reorder the people within some blocks, which cuts those loose from the targets."""
-        grams = {
-            block: gram[order][:, order] if block in blocks else gram
-            for block, gram in self._block_grams.items()
-        }
-        rows = self.rows.shuffled(self.block_columns(blocks), order)
-        return replace(self, rows=rows, _block_grams=grams, _made={})
-
 
 def training_set(
     features: SortedFeatures,

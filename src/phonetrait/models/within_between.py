@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from phonetrait.core.statistics import MIN_GROUPS, holm, holm_tail, is_constant
+from phonetrait.core.statistics import MIN_GROUPS, is_constant
 from phonetrait.models.design import Design
-from phonetrait.models.held_out import HeldOut
+from phonetrait.models.held_out import HeldOut, holm_family
 
 
 def within_between(design: Design, held_out: Sequence[HeldOut]) -> pl.DataFrame:
@@ -19,17 +19,14 @@ def within_between(design: Design, held_out: Sequence[HeldOut]) -> pl.DataFrame:
         for sizes, part in _levels(whole, design.persons[design.people_with(target)])
         for column, model in enumerate(settings.models)
     ]
-    counts = np.array([row["model"] in settings.counted for row, _, _ in found])
+    counts = [row["model"] in settings.counted for row, _, _ in found]
     p = np.array([part.test.p[column] for _, part, column in found])
-    tail, rows = holm_tail(p[counts], settings.alpha), []
+    (tail, verdicts), rows = holm_family(p, counts, settings.alpha), []
     for row, part, column in found:
         low, high = part.test.interval(tail)
         figures = {"r": part.test.r, "low": low, "high": high, "skill": part.skill}
         rows.append(row | {name: values[column] for name, values in figures.items()})
-    table = pl.DataFrame(rows).with_columns(p=p, p_holm=holm(np.where(counts, p, np.nan)))
-    return table.fill_nan(None).with_columns(
-        significant=pl.col("p_holm") <= settings.alpha, confidence=1 - 2 * tail
-    )
+    return pl.DataFrame(rows).fill_nan(None).hstack(verdicts)
 
 
 def _levels(whole: HeldOut, persons: np.ndarray) -> Iterator[tuple[dict[str, object], HeldOut]]:

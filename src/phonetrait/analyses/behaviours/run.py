@@ -35,10 +35,7 @@ def behaviours(
     runner: Runner = SERIAL,
 ) -> Behaviours:
     """Test each behaviour alone on the evaluation's folds, and correlate each feature."""
-    # A behaviour is judged alone, so it loses no feature for resembling another behaviour's.
-    preparation = model_settings.preparation.model_copy(update={"max_correlation": None})
-    repeats = min(settings.repeats, model_settings.repeats)
-    alone = model_settings.model_copy(update={"repeats": repeats, "preparation": preparation})
+    alone = model_settings.first_repeats(settings.repeats, parts=True)
     try:
         design, entries = Design(dataset, alone, seed=seed), _entries(dataset.dictionary)
     except InputError as error:

@@ -70,7 +70,7 @@ def _with_covariate(
     """Predict from the covariate alone; then add behaviour, fitted to what that left over."""
     train = covariate.training_set(split.train)
     model = RIDGE.fit(train, data.y_train)
-    alone = model.predict(train.prepare(covariate.columns.values.T[split.test]))
+    alone = model.predict(train.others(split.test))
     left_over = data.y_train - model.predict(train.rows)
     return alone, alone + RIDGE.fit_predict(data.train, left_over, data.test)
 

@@ -41,9 +41,8 @@ def checks(
     runner: Runner = SERIAL,
 ) -> Checks:
     """Set the ridge model against shuffled traits, covariates and smaller training sets."""
-    repeats = min(settings.repeats, model_settings.repeats)
     try:
-        design = Design(dataset, model_settings.model_copy(update={"repeats": repeats}), seed=seed)
+        design = Design(dataset, model_settings.first_repeats(settings.repeats), seed=seed)
     except InputError as error:
         template = "The artefact checks were left out. {why}"
         return Checks(notes=(shareable_note("checks_left_out", template, why=str(error)),))

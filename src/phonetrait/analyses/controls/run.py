@@ -19,13 +19,12 @@ from phonetrait.core.covariates import (
 from phonetrait.core.dataset import Dataset, Floats
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.rarity import CROWD
-from phonetrait.core.statistics import holm, holm_tail
 from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.core.yes_no import as_probability
 from phonetrait.models.design import CohortFold, Design
 from phonetrait.models.evaluation import prediction_rows
 from phonetrait.models.fitting import predict_with
-from phonetrait.models.held_out import HeldOut
+from phonetrait.models.held_out import HeldOut, holm_family
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import ModelSettings
 from phonetrait.models.training import PreparedRows
@@ -104,7 +103,7 @@ def _fit_split(job: _Job, split: CohortFold) -> Tables:
         return np.hstack([rows.view("scaled", train.columns), rows.view("ranks", train.columns)])
 
     seen = columns(train.rows)
-    unseen = columns(train.prepare(job.controls.columns.values.T[split.test]))
+    unseen = columns(train.others(split.test))
     seen, unseen = seen - seen.mean(axis=0), unseen - seen.mean(axis=0)
     weights = np.linalg.lstsq(seen, fold.y_train - mean, rcond=1e-8)[0]
     fitted, alone = (as_probability(x @ weights + mean, fold.y_train) for x in (seen, unseen))
@@ -117,9 +116,9 @@ def _fit_split(job: _Job, split: CohortFold) -> Tables:
 
 def _increments(design: Design, gains: Sequence[Gain]) -> pl.DataFrame:
     settings = design.settings
-    counts = np.tile([model in settings.counted for model in settings.models], len(gains))
+    counts = [model in settings.counted for model in settings.models] * len(gains)
     p = np.concatenate([gain.p for gain in gains])
-    tail = holm_tail(p[counts], settings.alpha)
+    tail, verdicts = holm_family(p, counts, settings.alpha)
     parts = [
         pl.DataFrame(
             {
@@ -135,7 +134,4 @@ def _increments(design: Design, gains: Sequence[Gain]) -> pl.DataFrame:
         )
         for target, gain in enumerate(gains)
     ]
-    table = pl.concat(parts).with_columns(p=p, p_holm=holm(np.where(counts, p, np.nan)))
-    return table.fill_nan(None).with_columns(
-        significant=pl.col("p_holm") <= settings.alpha, confidence=1 - 2 * tail
-    )
+    return pl.concat(parts).fill_nan(None).hstack(verdicts)

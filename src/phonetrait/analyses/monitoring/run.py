@@ -5,8 +5,8 @@ import datetime as dt
 import polars as pl
 
 from phonetrait.analyses.monitoring.status import Standing, standing
+from phonetrait.core.units import DAY
 from phonetrait.ingest.staging import StagedLogs
-from phonetrait.ingest.translate.times import DAY
 
 _PEOPLE = pl.Schema(
     {

@@ -52,14 +52,11 @@ def sensors(
     if not streams:
         return Sensors(notes=notes)
 
-    # A study with one stream would lose no feature for resembling another stream's.
-    preparation = model_settings.preparation.model_copy(update={"max_correlation": None})
-    repeats = min(settings.repeats, model_settings.repeats)
     # The engine keeps a Gram matrix for each class, so here a feature's streams are its class.
     by_stream = dataset.dictionary.with_columns(needs.alias("class"), day_night=False)
     design = Design(
         replace(dataset, dictionary=by_stream),
-        model_settings.model_copy(update={"repeats": repeats, "preparation": preparation}),
+        model_settings.first_repeats(settings.repeats, parts=True),
         seed=seed,
     )
     blocks = dict(enumerate(_streams_in(name) for name, _ in design.block_names))

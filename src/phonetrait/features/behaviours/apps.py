@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from phonetrait.core.units import SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.declaration import APPS, Grid, measure
 from phonetrait.features.overlap import jaccard
@@ -27,7 +28,6 @@ from phonetrait.features.summaries import (
 from phonetrait.features.windows import (
     ALL_PARTS,
     NIGHT,
-    SECOND,
     WEEK_PARTS,
     WEEKEND,
     falls_on,

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from phonetrait.core.units import DAY, MINUTE, SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import integers
 from phonetrait.features.declaration import COMMUNICATION, Grid, Split, derived, measure
@@ -32,10 +33,7 @@ from phonetrait.features.summaries import (
 )
 from phonetrait.features.windows import (
     ALL_PARTS,
-    DAY,
     LOCAL,
-    MINUTE,
-    SECOND,
     TIME,
     WEEK_PARTS,
     WEEKEND,

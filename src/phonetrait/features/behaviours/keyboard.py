@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from phonetrait.core.units import SECOND
 from phonetrait.features.declaration import Grid, derived, measure
 from phonetrait.features.summaries import DAILY_MEAN, DAILY_SD, MEAN, MEDIAN, RATE, SD, TOTAL
-from phonetrait.features.windows import ALL_PARTS, SECOND, TIME, in_units
+from phonetrait.features.windows import ALL_PARTS, TIME, in_units
 
 PAUSE = 5 * SECOND
 """A pause this long ends a typing session, as in RAPIDS."""

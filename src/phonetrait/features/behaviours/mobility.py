@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.units import DAY, SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import day_codes, integers
 from phonetrait.features.declaration import MOBILITY, Grid, Split, derived, measure
@@ -33,10 +34,8 @@ from phonetrait.features.summaries import (
 )
 from phonetrait.features.windows import (
     ALL_PARTS,
-    DAY,
     LOCAL,
     SATURDAY,
-    SECOND,
     TIME,
     WEEK_PARTS,
     in_units,

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from phonetrait.core.units import DAY
 from phonetrait.features.batch import Batch
 from phonetrait.features.declaration import PHONE, Grid, Split, derived, measure
 from phonetrait.features.episodes.spells import spells, switches, time_on
@@ -24,7 +25,7 @@ from phonetrait.features.summaries import (
     TOTAL,
     VARIETY,
 )
-from phonetrait.features.windows import ALL_PARTS, DAY, WEEK_PARTS
+from phonetrait.features.windows import ALL_PARTS, WEEK_PARTS
 
 AMOUNTS = (TOTAL, *DAILY, SHARE)
 PER_DAY = (DAILY_MEAN, DAILY_SD)

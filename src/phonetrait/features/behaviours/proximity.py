@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from phonetrait.core.units import DAY, HOUR, MINUTE
 from phonetrait.features.declaration import COMMUNICATION, PHONE, derived, measure
 from phonetrait.features.settings import FeatureSettings
 from phonetrait.features.summaries import (
@@ -16,7 +17,7 @@ from phonetrait.features.summaries import (
     SD,
     VARIETY,
 )
-from phonetrait.features.windows import ALL_PARTS, DAY, HOUR, LOCAL, MINUTE, TIME
+from phonetrait.features.windows import ALL_PARTS, LOCAL, TIME
 
 SLICE = 5 * MINUTE
 

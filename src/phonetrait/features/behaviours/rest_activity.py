@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats
+from phonetrait.core.units import HOUR
 from phonetrait.features.batch import Batch
 from phonetrait.features.behaviours.routine import OF_DAY, people_in, seen_again
 from phonetrait.features.days import day_codes, integers
 from phonetrait.features.declaration import PHONE, Measure, derived, measure
 from phonetrait.features.episodes.geometry import means_by, sums_by
 from phonetrait.features.summaries import VALUE
-from phonetrait.features.windows import HOUR, TIME
+from phonetrait.features.windows import TIME
 
 _FEWEST_ACTIVE_HOURS = 4
 """Rows at fewer hours of the day are daily totals, or too few to show a rhythm."""

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from phonetrait.core.units import DAY, HOUR, SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.declaration import PHONE, measure
 from phonetrait.features.episodes.waking import DAWN, each_waking_day, lost_gaps, nightly_gap
@@ -21,13 +22,10 @@ from phonetrait.features.summaries import (
 )
 from phonetrait.features.windows import (
     ALL_PARTS,
-    DAY,
     EVENINGS,
     FRIDAY,
-    HOUR,
     LOCAL,
     SATURDAY,
-    SECOND,
     SUNDAY,
     WEEK_PARTS,
 )

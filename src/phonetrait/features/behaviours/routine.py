@@ -4,18 +4,12 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.units import EARTH_METRES, HOUR, SECOND
 from phonetrait.features.days import day_codes, integers
 from phonetrait.features.declaration import MOBILITY, measure
-from phonetrait.features.episodes.geometry import (
-    EARTH_METRES,
-    centres,
-    means_by,
-    metres_from,
-    points_of,
-    sums_by,
-)
+from phonetrait.features.episodes.geometry import centres, means_by, metres_from, points_of, sums_by
 from phonetrait.features.summaries import VALUE
-from phonetrait.features.windows import HOUR, LOCAL, SECOND
+from phonetrait.features.windows import LOCAL
 
 SPENT = (pl.col("duration") * SECOND).round().cast(pl.Int64)
 """The ms for which a fix counts. Whole numbers add up to the same in any order."""

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
+from phonetrait.core.units import DAY, HOUR, SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import time_codes
 from phonetrait.features.declaration import Split, derived, measure
 from phonetrait.features.episodes.bouts import covered
 from phonetrait.features.summaries import MEAN, MEDIAN, SD, SHARE, TOTAL
-from phonetrait.features.windows import DAY, HOUR, LOCAL, SECOND, TIME, WEEK_PARTS, in_units
+from phonetrait.features.windows import LOCAL, TIME, WEEK_PARTS, in_units
 
 LONGEST_WAKING = HOUR
 """A longer waking ends a sleep."""

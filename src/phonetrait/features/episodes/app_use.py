@@ -7,13 +7,13 @@ import polars as pl
 
 from phonetrait.core.dataset import Indices
 from phonetrait.core.kernels import kernel
+from phonetrait.core.units import DAY, MINUTE, SECOND
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.categories import UNCATEGORISED
 from phonetrait.features.days import integers
 from phonetrait.features.declaration import derived
 from phonetrait.features.episodes import sessions
 from phonetrait.features.episodes.sessions import LOCK, NO_END, OFF, ON, SAME_ACT, UNLOCK
-from phonetrait.features.windows import DAY, MINUTE, SECOND
 
 APP_START = 4
 """An event's code, after the four of the screen."""

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Indices
+from phonetrait.core.units import SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import TIME_BITS, integers, time_codes
-from phonetrait.features.windows import SECOND
 
 
 def _milliseconds(duration: pl.Series) -> Indices:

@@ -5,8 +5,8 @@ import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel, kernel
+from phonetrait.core.units import EARTH_METRES
 
-EARTH_METRES = 6_371_008.8
 XYZ = ("x", "y", "z")
 
 

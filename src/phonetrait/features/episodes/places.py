@@ -4,18 +4,13 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
+from phonetrait.core.units import DAY, EARTH_METRES, SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import integers
 from phonetrait.features.declaration import derived
-from phonetrait.features.episodes.geometry import (
-    EARTH_METRES,
-    XYZ,
-    centres,
-    metres_from,
-    points_of,
-)
+from phonetrait.features.episodes.geometry import XYZ, centres, metres_from, points_of
 from phonetrait.features.episodes.tracks import FOLLOWS, PERSON
-from phonetrait.features.windows import DAY, LOCAL, SECOND, SUN_TO_THU, TIME, falls_on, is_night
+from phonetrait.features.windows import LOCAL, SUN_TO_THU, TIME, falls_on, is_night
 
 NOISE = -1
 

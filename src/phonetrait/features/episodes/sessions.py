@@ -7,10 +7,10 @@ import polars as pl
 
 from phonetrait.core.dataset import Indices
 from phonetrait.core.kernels import kernel
+from phonetrait.core.units import HOUR, MINUTE, SECOND
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import integers, time_codes
 from phonetrait.features.declaration import derived
-from phonetrait.features.windows import HOUR, MINUTE, SECOND
 
 ON, OFF, UNLOCK, LOCK = range(4)
 """The codes of the screen stream's `state`."""
@@ -48,7 +48,7 @@ def with_events(events: pl.DataFrame, rows: pl.DataFrame, code: int) -> pl.DataF
     return both[np.argsort(time_codes(both), kind="stable")] if added.height else events
 
 
-@derived("screen")
+@derived("screen", audits=True)
 def screen_sessions(screen: pl.DataFrame, system: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     """Complete screen sessions: `duration` in seconds, and whether the phone was `unlocked`."""
     instants, logged = _by_instant(screen_events(screen, system))

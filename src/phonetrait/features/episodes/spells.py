@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Indices
+from phonetrait.core.units import DAY, SECOND
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import TIME_BITS, integers, time_codes
-from phonetrait.features.windows import DAY, LOCAL, SECOND, TIME, in_units
+from phonetrait.features.windows import LOCAL, TIME, in_units
 
 _ACTIVE = pl.col("active")
 

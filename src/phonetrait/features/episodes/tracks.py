@@ -5,18 +5,18 @@ import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import kernel
+from phonetrait.core.units import DAY, EARTH_METRES, HOUR, MINUTE, SECOND
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import integers, time_codes
 from phonetrait.features.declaration import derived
 from phonetrait.features.episodes.geometry import (
-    EARTH_METRES,
     XYZ,
     metres_between,
     points_of,
     squared_chord,
     unit_vectors,
 )
-from phonetrait.features.windows import DAY, HOUR, MINUTE, SECOND, TIME, in_units
+from phonetrait.features.windows import TIME, in_units
 
 LONGEST_STAY = HOUR
 """One fix vouches for at most this much time."""
@@ -44,7 +44,7 @@ def _carriers(locations: pl.DataFrame, batch: Batch) -> Indices:
     return np.cumsum(opens[:-1])
 
 
-@derived("locations", observed="rows")
+@derived("locations", observed="rows", audits=True)
 def track(locations: pl.DataFrame, batch: Batch) -> pl.DataFrame:
     """Fixes that have a neighbour within a day, each moved to the centre of its `waypoint`.
 

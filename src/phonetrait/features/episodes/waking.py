@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
+from phonetrait.core.units import DAY, HOUR, SECOND
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import Days, day_codes, integers, time_codes
 from phonetrait.features.declaration import derived
 from phonetrait.features.episodes.sessions import LONGEST_LOCK_SCREEN
 from phonetrait.features.episodes.spells import gaps
-from phonetrait.features.windows import DAY, HOUR, LOCAL, SECOND, in_units
+from phonetrait.features.windows import LOCAL, in_units
 
 DAWN = 4 * HOUR
 """A waking day runs from 04:00 to 04:00."""

@@ -11,13 +11,13 @@ import polars as pl
 from phonetrait.core.dataset import Indices
 from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Stream
+from phonetrait.core.units import DAY, SECOND
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import TIME_BITS, Days, day_codes, integers, time_codes
 from phonetrait.features.episodes.tracks import LONGEST_STAY
 from phonetrait.features.periods.hindsight import ENDINGS, EPISODES, LEARNED, SWITCHES
 from phonetrait.features.spans import Spans
-from phonetrait.features.windows import DAY, SECOND
 
 CONTEXT_ROWS = 8
 """How many rows before a period show the state in which it begins: more than one waking of the

@@ -7,17 +7,17 @@ import polars as pl
 
 from phonetrait.core.dataset import Floats
 from phonetrait.core.errors import InputError
+from phonetrait.core.units import HOUR, SECOND
 from phonetrait.features import catalogue, missing
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import Days, day_codes
 from phonetrait.features.declaration import Measure
+from phonetrait.features.engine import summarised
 from phonetrait.features.measure_rows import rows_of
 from phonetrait.features.periods.cutting import PeriodBatch, Periods, Timelines, in_time_order
 from phonetrait.features.periods.plan import PeriodPlan
 from phonetrait.features.plan import FeatureBlock
 from phonetrait.features.spans import within
-from phonetrait.features.summarising.summariser import Summariser
-from phonetrait.features.windows import HOUR, SECOND
 
 
 def compute_periods(
@@ -46,23 +46,15 @@ def _values(
     measure: Measure, blocks: list[FeatureBlock], batch: PeriodBatch
 ) -> Iterator[tuple[FeatureBlock, Floats]]:
     """Yield each block with its periods x variants x summaries, unless none can have a value."""
-    absent = missing.not_recorded(measure, batch) | missing.never_logged(measure, batch)
-    absent |= missing.no_clock(measure, batch)
+    absent = missing.absent(measure, batch)
     if tables := catalogue.tables_of(measure):
         absent |= batch.periods.covered(batch.whole.batch.spans(*tables)) == 0
     if absent.all():
         return
-    rows, unknown_rows = _rows(measure, blocks, batch)
     everyone = np.arange(batch.size)
     one_day = Days.from_codes(day_codes(everyone, 0 * everyone), batch.size)
-    known = Summariser(rows, measure, batch, one_day)
-    unknown = Summariser(unknown_rows, measure, batch, one_day) if unknown_rows.height else None
-    for block in blocks:
-        values = known.values(block)
+    for block, values in summarised(_rows(measure, blocks, batch), measure, blocks, batch, one_day):
         values[absent] = np.nan
-        values[missing.variant_not_recorded(measure, batch, block)] = np.nan
-        if unknown:
-            values[missing.only_unknown_values(known, unknown, block)] = np.nan
         yield block, values
 
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel
+from phonetrait.core.units import DAY
 from phonetrait.features.days import TIME_BITS, Days, Moments, integers
-from phonetrait.features.windows import DAY
 
 
 class ObservedRows:

@@ -4,9 +4,10 @@ import numpy as np
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel, kernel
+from phonetrait.core.units import DAY, HOUR
 from phonetrait.features.days import TIME_BITS
 from phonetrait.features.summarising.grouping import GroupedRows
-from phonetrait.features.windows import DAY, EPOCH_WEEKDAY, HOUR, MOMENTS, Window
+from phonetrait.features.windows import EPOCH_WEEKDAY, MOMENTS, Window
 
 _WEEK_HOURS = 7 * 24
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel, kernel
+from phonetrait.core.units import HOUR, SECOND
 from phonetrait.features.summarising.grouping import Amounts, GroupedRows
-from phonetrait.features.windows import HOUR, SECOND, Window
+from phonetrait.features.windows import Window
 
 Lists: TypeAlias = tuple[Floats, Indices]
 

@@ -5,15 +5,14 @@ import polars as pl
 
 from phonetrait.core.stream_declaration import NUMBER, Echoes, Stream
 from phonetrait.core.streams import IS_LIGHT
+from phonetrait.core.units import MINUTE, SECOND
 from phonetrait.ingest.clean.ordering import event_keys
 from phonetrait.ingest.sources.chunks import Chunk
-from phonetrait.ingest.translate.times import MINUTE
 
-_SECOND = 1000
 _INSTANT = 50
 """ms. Nobody does the same thing twice this quickly."""
 
-_DOUBLED = 2 * _SECOND
+_DOUBLED = 2 * SECOND
 
 _LATE = 2 * MINUTE
 """How long after the unlock a phone may report that the screen came on. Some take over a minute."""
@@ -36,10 +35,10 @@ def ticks(chunk: Chunk, column: str, times: pl.Series) -> pl.Series | None:
         part = part + 2 * np.searchsorted(chunk.starts[1:], chunk.lines.to_numpy() - 1)
     firsts = np.flatnonzero(np.append(True, part[1:] != part[:-1])[: len(part)])
     # One time with a fraction settles a part, and its first nearly always has one.
-    if (time[firsts] % _SECOND).all():
+    if (time[firsts] % SECOND).all():
         return None
     tick = np.ones(2 * len(chunk.starts), np.uint16)
-    tick[np.bincount(part, time % _SECOND, len(tick)) == 0] = _SECOND
+    tick[np.bincount(part, time % SECOND, len(tick)) == 0] = SECOND
     # One time alone is a whole minute by chance too often.
     has_several = np.bincount(part, np.diff(time, prepend=0) != 0, len(tick)) > 1
     tick[has_several & (np.bincount(part, time % MINUTE, len(tick)) == 0)] = MINUTE
@@ -96,7 +95,7 @@ def echoes(rule: Echoes, rows: pl.DataFrame) -> pl.Series:
         places = np.flatnonzero(
             rows.select(switch.fill_null(False)).to_series().to_numpy() & ~marked
         )
-        soon = np.flatnonzero(np.diff(key[places]) < _SECOND)
+        soon = np.flatnonzero(np.diff(key[places]) < SECOND)
         before, after = content[places[soon]], content[places[soon + 1]]
         same = after.select(pl.all_horizontal(map(pl.Series.eq_missing, after, before)))
         marked[places[soon + 1]] = same.to_series()

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from phonetrait.core.stream_declaration import HASH, Streams
+from phonetrait.core.units import DAY, HOUR
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.ordering import changes
 from phonetrait.ingest.clean.zones import Clocks, keys
 from phonetrait.ingest.staged_rows import Lane
-from phonetrait.ingest.translate.times import DAY, HOUR
 
 OVERLAP = "logged by a second phone at the same time"
 

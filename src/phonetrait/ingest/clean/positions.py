@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phonetrait.core.notes import shareable_note
+from phonetrait.core.units import EARTH_METRES, HOUR, MINUTE
 from phonetrait.ingest.clean.audit import Ledger
-from phonetrait.ingest.translate.times import HOUR, MINUTE
 
 RELATIVE = "position relative to an unknown place"
 
@@ -18,7 +18,6 @@ _OPEN_SEA = 3.0
 _ORIGIN = 0.5
 """Degrees around (0, 0) in which not even a logger that claims true latitudes is believed."""
 
-_EARTH_RADIUS = 6_371_008.8
 _LONG_STEP = 1000.0
 _FAST = 100.0
 """m/s: faster than any train. Nobody goes somewhere and straight back at this speed."""
@@ -74,7 +73,7 @@ def spikes(fixes: pl.DataFrame) -> pl.Series:
         east = np.radians(longitude[other] - longitude[one])
         chord = np.sin((also_north - north) / 2) ** 2
         chord += np.cos(north) * np.cos(also_north) * np.sin(east / 2) ** 2
-        return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(np.minimum(chord, 1))))
+        return np.asarray(2 * EARTH_METRES * np.arcsin(np.sqrt(np.minimum(chord, 1))))
 
     # Step i leads from fix i to fix i + 1. No step of 1 km is shorter than 0.006 degrees both ways.
     moved = (np.abs(np.diff(latitude)) > 0.006) | (np.abs(np.diff(longitude)) > 0.006)

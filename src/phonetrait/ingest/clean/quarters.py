@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Stream
+from phonetrait.core.units import DAY, MINUTE
 from phonetrait.ingest.clean.zones import TIME_BITS, Integers, keys
-from phonetrait.ingest.translate.times import DAY, MINUTE
 
 Flags: TypeAlias = NDArray[np.bool_]
 

@@ -20,6 +20,7 @@ from phonetrait.core.stream_declaration import (
     Streams,
 )
 from phonetrait.core.streams import AUDIO_ATTRIBUTES
+from phonetrait.core.units import DAY
 from phonetrait.ingest.clean import near_duplicates, positions
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.ordering import changes, event_keys, sorted_events
@@ -30,7 +31,7 @@ from phonetrait.ingest.clean.zones import Clocks, whereabouts
 from phonetrait.ingest.people import contacts
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.staged_rows import Lane
-from phonetrait.ingest.translate.times import DAY, EARLIEST, LATEST
+from phonetrait.ingest.translate.times import EARLIEST, LATEST
 
 _COUNTS_SCHEMA = pl.Schema({"stream": pl.String(), "read": pl.Int64(), "kept": pl.Int64()})
 _OUT_OF_RANGE = "A {column} below {least:g} or above {most:g} was taken as unknown."

@@ -10,12 +10,12 @@ import polars as pl
 from phonetrait.core.ranges import ranges
 from phonetrait.core.spans import merged
 from phonetrait.core.stream_declaration import Streams
+from phonetrait.core.units import DAY, HOUR
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.observation import Observation, stands_alone
 from phonetrait.ingest.clean.quarters import QUARTER, Calendar, Flags, Visits
 from phonetrait.ingest.clean.zones import TIME_BITS, Clocks, Integers, keys
 from phonetrait.ingest.people.roster import Person
-from phonetrait.ingest.translate.times import DAY, HOUR
 
 BEFORE_START, AFTER_END = OUTSIDE_STUDY = ("before the start date", "after the end date")
 

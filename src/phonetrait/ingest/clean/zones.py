@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phonetrait.core.errors import InputError
+from phonetrait.core.units import DAY, MINUTE
 from phonetrait.ingest.people.roster import Person
-from phonetrait.ingest.translate.times import DAY, MINUTE
 
 Integers: TypeAlias = NDArray[np.int64]
 Moves: TypeAlias = Sequence[tuple[int, str]]

@@ -17,6 +17,7 @@ from phonetrait.core.tables.ids import ID_NAMES, named_id
 from phonetrait.core.tables.numbers import to_numbers, without_missing
 from phonetrait.core.tables.reading import read_table
 from phonetrait.core.tables.table import Table, fold, header_cell, is_unnamed, repeated_names, shown
+from phonetrait.core.units import DAY, MINUTE
 from phonetrait.ingest.clean.ordering import changes
 from phonetrait.ingest.clean.zones import instant
 from phonetrait.ingest.settings import (
@@ -28,7 +29,7 @@ from phonetrait.ingest.settings import (
     zone_name,
 )
 from phonetrait.ingest.translate.columns import TIME, source_names
-from phonetrait.ingest.translate.times import DAY, EARLIEST, LATEST, MINUTE, parse_times
+from phonetrait.ingest.translate.times import EARLIEST, LATEST, parse_times
 
 PEOPLE_COLUMNS = ("person", "timezone", "start", "end", "os", "friends")
 _ZONE_NAMES = ("timezone", "zone", "tz")

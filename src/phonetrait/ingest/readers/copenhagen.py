@@ -6,12 +6,12 @@ import polars as pl
 
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.core.tables.table import fold
+from phonetrait.core.units import DAY, HOUR
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import TABLE_SUFFIXES, Chunk, header, read_chunks
 from phonetrait.ingest.sources.files import LogFile
-from phonetrait.ingest.translate.times import DAY, HOUR
 
 _DAYS = 28
 _COLUMNS = {

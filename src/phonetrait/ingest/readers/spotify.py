@@ -11,12 +11,13 @@ from phonetrait.core.streams import AUDIO_ATTRIBUTES
 from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.core.tables.table import numbered
 from phonetrait.core.tables.text import MEGABYTE
+from phonetrait.core.units import DAY
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import Chunk, header, read_chunks
 from phonetrait.ingest.sources.files import LogFile
-from phonetrait.ingest.translate.times import DAY, EARLIEST, parse_times, unit_by_size
+from phonetrait.ingest.translate.times import EARLIEST, parse_times, unit_by_size
 
 LARGEST_HISTORY = 64 * MEGABYTE
 """Spotify cuts a history into files of about 12 MB."""

@@ -9,12 +9,10 @@ from phonetrait.core.errors import InputError
 from phonetrait.core.settings import how_to_set
 from phonetrait.core.tables.numbers import to_numbers, without_missing
 from phonetrait.core.tables.table import POINT_MAY_GROUP, Table, shown
+from phonetrait.core.units import DAY, HOUR, MINUTE
 from phonetrait.ingest.settings import ColumnMap, DateOrder
 from phonetrait.ingest.translate.distinct import factorize
 
-MINUTE = 60_000
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
 EARLIEST = 946_684_800_000
 LATEST = 4_102_444_800_000
 """Logs lie between 2000 and 2100, where a Unix time's size tells its unit."""

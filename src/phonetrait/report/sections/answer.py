@@ -179,8 +179,8 @@ def _caption(findings: Findings) -> str:
     return (
         "The correlation between predictions and scores over all held-out people, "
         f"with {findings.confidence} intervals. That level follows from the one-sided test and "
-        "its adjustment for the number of traits, so a trait is predicted exactly when its "
-        "interval excludes zero."
+        "its adjustment for the number of traits, so a trait passes the test exactly when its "
+        "interval lies above zero."
     )
 
 

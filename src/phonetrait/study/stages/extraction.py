@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from phonetrait.core.notes import Note, private_note, shareable_note
 from phonetrait.core.rarity import CROWD
 from phonetrait.core.results import notes_as_table, notes_of
 from phonetrait.core.work import Runner, Tables, gather
+from phonetrait.features.batch import Flags
 from phonetrait.features.declaration import Measure
 from phonetrait.features.engine import batch_of, compute
 from phonetrait.features.missing import explain_empty
@@ -39,6 +40,15 @@ _SILENCES = (
     "Of {logged:person|people} with {stream}, {people:,} had a spell with none that was far longer "
     "than their own rate makes plausible. " + STOPPED
 )
+
+
+@dataclass(frozen=True)
+class _Job:
+    staged: StagedLogs
+    plan: FeaturePlan
+    periods: PeriodWork | None
+    keep_values: bool
+    only: Flags | None = None
 
 
 def extract(
@@ -72,8 +82,13 @@ def extract(
     file = file and file.matched(staged.people)
     periods = PeriodWork.of(plan, file) if features.has_periods else None
     periods = periods if values else None  # Its mistakes have shown by now.
-    label, shared = "Extracting features", (staged, plan, periods, values)
-    parts = gather(runner.map(label, _batch, shared, range(staged.batches), threads=True))
+    job, batches = _Job(staged, plan, periods, values), range(staged.batches)
+    first = batches if values else batches[:2]
+    parts = gather(runner.map("Extracting features", _batch, job, first, threads=True))
+    if rest := batches[len(first) :]:
+        # The account only says which features nobody has, and the first people settle most.
+        job = replace(job, only=_empty(plan, parts))
+        parts = gather([parts, *runner.map("Checking the rest", _batch, job, rest, threads=True)])
     remove(folder)
     check_totals(parts["counts"], parts["log_audit"])
     unused = [name for name in staged.unused if name not in (*apart_from, file and file.name)]
@@ -104,8 +119,8 @@ def stage_and_plan(
     return staged, plan
 
 
-def _batch(shared: tuple[StagedLogs, FeaturePlan, PeriodWork | None, bool], index: int) -> Tables:
-    staged, plan, periods, keep_values = shared
+def _batch(job: _Job, index: int) -> Tables:
+    staged, plan, periods, keep_values = job.staged, job.plan, job.periods, job.keep_values
     logs = load_batch(staged, index)
     tables = {
         "people": logs.people,
@@ -119,12 +134,17 @@ def _batch(shared: tuple[StagedLogs, FeaturePlan, PeriodWork | None, bool], inde
     if not keep_values:
         tables["signs"] = last_signs(logs)
     batch = batch_of(plan, logs)
-    tables |= compute(plan, logs, batch)
+    tables |= compute(plan, logs, batch, only=job.only)
     if periods:
         tables |= periods.compute(staged, index, batch)
     features = tables["features"] if keep_values else tables.pop("features")
     empty = np.isnan(features["values"].to_numpy()).all(axis=0)
     return tables | {"filled": pl.DataFrame({"column": np.flatnonzero(~empty)})}
+
+
+def _empty(plan: FeaturePlan, parts: Tables) -> Flags:
+    """Mark the features that nobody in these batches has."""
+    return ~np.isin(np.arange(plan.dictionary.height), parts["filled"]["column"].to_numpy())
 
 
 def _crowd(staged: StagedLogs) -> int:
@@ -151,7 +171,7 @@ def _notes(
         notes.append((shareable_note("silences", _SILENCES, **values), people))
     if clockless := int((~has_clock).sum()):
         notes.append((shareable_note("no_clock", _NO_CLOCK, people=clockless), clockless))
-    empty = ~np.isin(np.arange(plan.dictionary.height), parts["filled"]["column"].to_numpy())
+    empty = _empty(plan, parts)
     notes += [(note, everyone) for note in explain_empty(plan, empty, has_clock=has_clock.any())]
     # A reader's remark may be about the format that the fewest people have.
     fewest = min(staged.formats.values(), default=everyone)

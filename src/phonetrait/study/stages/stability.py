@@ -63,8 +63,7 @@ def measure_stability(
         values = np.concatenate([np.load(folder / f"{part} {n}.npy")[:, columns] for n in batches])
         return values[rows]
 
-    first = models.model_copy(update={"repeats": min(settings.repeats, models.repeats)})
-    chosen = None if performance is None else first
+    chosen = None if performance is None else models.first_repeats(settings.repeats)
     result = stability(dataset, features_of, whole, chosen, seed=seed, runner=runner)
     remove(folder)
     return result
