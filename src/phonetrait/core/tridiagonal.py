@@ -120,8 +120,13 @@ def _reflect(reflectors: Singles, steps: NDArray[np.intp], rows: Singles) -> Non
     """Apply the reflections in turn, to four rows at a time."""
     for i in range(0, len(rows), 4):
         a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+        zeros = 0  # A reflection that reaches only these leading zeros changes nothing.
+        while zeros < len(a) and not (a[zeros] or b[zeros] or c[zeros] or d[zeros]):
+            zeros += 1
         for step in steps:
-            v, width = reflectors[step], uintp(_padded(step))
+            if step <= zeros:
+                continue
+            v, width, zeros = reflectors[step], uintp(_padded(step)), 0
             sa = sb = sc = sd = float32(0)
             for j in range(width):
                 vj = v[j]

@@ -90,16 +90,18 @@ def frequencies(levels: Levels, left_out: Indices) -> Indices:
 def fill_ranks(
     levels: Levels, left_out: Indices, features: Indices, rows: Indices, ranks: Floats
 ) -> None:
-    """Place some rows among the training rows, in those features that have an observed value."""
+    """Place some rows among the training rows, in each of the features but those given as -1."""
     people = levels.of_rows.shape[1]
     counts, rank_of = np.empty(people + 1, np.int32), np.zeros(people + 1)
-    for feature in features:
+    for position, feature in enumerate(features):
+        if feature < 0:
+            continue
         count = _count(levels, feature, left_out, counts)
         below, observed = 0, people - len(left_out) - counts[0]
         for level in range(1, count):
             up_to = below + counts[uintp(level)]
             rank_of[uintp(level)], below = rank(below, up_to, observed), up_to
-        own, found = levels.of_rows[feature], ranks[feature]
+        own, found = levels.of_rows[feature], ranks[position]
         for place in range(len(rows)):
             found[place] = rank_of[own[uintp(rows[place])]]
 

@@ -95,11 +95,13 @@ class Preparation:
         """Each feature's training median."""
         return self._quantile(0.5)
 
-    def ranks_of(self, rows: Indices) -> Floats:
+    def ranks_of(self, rows: Indices, columns: Indices) -> Floats:
         """Return what `encode` would for the ranks of any of the study's rows, with no search."""
-        ranks = np.zeros((len(self.usable), len(rows)))
-        columns, rows = np.flatnonzero(self.usable), np.array(rows, np.intp)
-        fill_ranks(self.features.levels, self._others, columns, rows, ranks)
+        ranks, wanted = (
+            np.zeros((len(columns), len(rows))),
+            np.where(self.usable[columns], columns, -1),
+        )
+        fill_ranks(self.features.levels, self._others, wanted, np.array(rows, np.intp), ranks)
         return ranks
 
     def encode(self, view: View, values: Floats, columns: Indices | slice = slice(None)) -> Floats:

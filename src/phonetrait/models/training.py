@@ -43,11 +43,13 @@ class PreparedRows:
     def view(self, view: View, columns: Indices | None = None) -> Floats:
         """Return one view, in column-major order. Without `columns` it is shared: never edit it."""
         if view not in self._views:
-            self._views[view] = (
-                self.preparation.ranks_of(self._rows)
-                if view == "ranks" and self._rows is not None
-                else self.preparation.encode(view, self._raw)
-            )
+            if view != "ranks" or self._rows is None:
+                self._views[view] = self.preparation.encode(view, self._raw)
+            elif columns is None:
+                everything = np.arange(len(self._values))
+                self._views[view] = self.preparation.ranks_of(self._rows, everything)
+            else:  # Most columns may be unusable, and to write their zeros takes as long.
+                return self.preparation.ranks_of(self._rows, columns).T
         return (self._views[view] if columns is None else self._views[view][columns]).T
 
     def raw(self, columns: Indices) -> Floats:
@@ -94,6 +96,7 @@ class TrainingSet:
     repeated: bool = False
     """Whether the groups are people, whose rows are far from independent."""
 
+    _block_ranks: dict[int, tuple[Indices, Floats]] = field(default_factory=dict)
     _block_grams: dict[int, Floats] = field(default_factory=dict)
     _made: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -126,13 +129,17 @@ class TrainingSet:
         """Return the usable columns of some blocks."""
         return self.columns[np.isin(self.blocks[self.columns], list(blocks))]
 
+    def block_ranks(self, block: int) -> tuple[Indices, Floats]:
+        """Return one of the used blocks' columns, and the people's ranks in them."""
+        if block not in self._block_ranks:
+            columns = self.block_columns([block])
+            self._block_ranks[block] = columns, self.rows.view("ranks", columns)
+        return self._block_ranks[block]
+
     def block_gram(self, block: int) -> Floats:
-        """Return the inner products of people's ranks in one block. Blocks' matrices add up."""
-        columns = self.block_columns([block])
-        if not len(columns):
-            return np.zeros((len(self), len(self)))
+        """Return the inner products of those ranks. Blocks' matrices add up."""
         if block not in self._block_grams:
-            ranks = self.rows.view("ranks", columns)
+            ranks = self.block_ranks(block)[1]
             self._block_grams[block] = ranks @ ranks.T
         return self._block_grams[block]
 

@@ -1,24 +1,25 @@
 """Each feature's Spearman correlation with each trait, over the people who have both."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.rarity import CROWD, FEWEST, is_rare
 from phonetrait.core.statistics import UPPER_QUANTILE, centred_ranks, group_sums, has_few_groups
+from phonetrait.core.work import SERIAL, Runner, Tables, gather
 from phonetrait.models.design import Design
 
-VALUES_AT_ONCE = 200_000
+VALUES_AT_ONCE = 400_000
 
 
-def associations(design: Design) -> pl.DataFrame:
+def associations(design: Design, runner: Runner = SERIAL) -> pl.DataFrame:
     """Return `target, column, n, rho, low, high, p, q`, by the positions of target and feature.
 
     A feature that is rare among a target's people has no row, and is not counted in `q`.
     """
-    table = pl.concat(part for targets in design.cohorts for part in _of_cohort(design, targets))
+    step = max(1, VALUES_AT_ONCE // len(design.y))
+    strips = [slice(first, first + step) for first in range(0, len(design.usable), step)]
+    table = gather(runner.map("Associations", _of_strip, design, strips, threads=True))["tests"]
     tested = pl.col("p").count()
     steps = (pl.col("p") * tested / pl.col("p").rank("max")).cum_min()
     # Benjamini and Hochberg: from the largest p down, keep the least of p x tests / rank.
@@ -26,20 +27,21 @@ def associations(design: Design) -> pl.DataFrame:
     return table.with_columns(q=steps.over("target")).sort("target", "column")
 
 
-def _of_cohort(design: Design, targets: Indices) -> Iterator[pl.DataFrame]:
-    people = design.resampler(targets[0])
-    groups = people.own_groups
-    if groups is not None and has_few_groups(groups):
-        groups = None
-    step = max(1, VALUES_AT_ONCE // len(people.rows))
-    for first in range(0, len(design.usable), step):
-        x = design.features.values[first : first + step, people.rows].T
+def _of_strip(design: Design, strip: slice) -> Tables:
+    parts = []
+    for targets in design.cohorts:
+        people = design.resampler(targets[0])
+        groups = people.own_groups
+        if groups is not None and has_few_groups(groups):
+            groups = None
+        x = design.features.values[strip, people.rows].T
         common = np.flatnonzero(~is_rare(x))
         ranks, known = centred_ranks(x[:, common]), ~np.isnan(x[:, common])
         for target in targets:
             found = _spearman(ranks, known, design.y[people.rows, target], groups)
-            keys = {"target": np.full(len(common), target), "column": first + common}
-            yield pl.DataFrame(keys | found)
+            keys = {"target": np.full(len(common), target), "column": strip.start + common}
+            parts.append(pl.DataFrame(keys | found))
+    return {"tests": pl.concat(parts)}
 
 
 def _spearman(a: Floats, known: Floats, y: Floats, groups: Indices | None) -> dict[str, Floats]:

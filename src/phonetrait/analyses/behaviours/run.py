@@ -42,7 +42,7 @@ def behaviours(
         # People's means can be all alike, where their rows are not.
         words = "No behaviour was tested. {why}"
         return Behaviours(notes=(shareable_note("behaviours_left_out", words, why=str(error)),))
-    correlated = associations(design)
+    correlated = associations(design, runner)
     named = _named(correlated, dataset).with_columns(
         column=entries["feature"].gather(correlated["column"])
     )

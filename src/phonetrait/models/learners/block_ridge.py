@@ -92,10 +92,11 @@ class _Fit:
     def left_out_residuals(self) -> Floats:
         """Divide each residual by one less its leverage."""
         people = len(self._form.diagonal)
+        axes = self._form.rotated(np.eye(people, dtype=np.float32), back=True)
         # Centring takes out the intercept's leverage. Subtracting it later would lose all digits.
-        rotated = self._form.rotated(np.eye(people, dtype=np.float32) - np.float32(1 / people))
+        axes -= axes.mean(axis=1, keepdims=True)
         room = np.zeros((len(self._ratios), people), np.float32)
-        _inverse_diagonals(self._factors, np.ascontiguousarray(rotated.T), room.copy(), room)
+        _inverse_diagonals(self._factors, axes, room.copy(), room)
         return np.asarray(self._solved(self._posterior) * self._spread / (self._posterior @ room).T)
 
     def _solved(self, weights: Floats) -> Singles:

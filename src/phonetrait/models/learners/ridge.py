@@ -48,17 +48,17 @@ class Spectrum:
     """
 
     def __init__(self, train: TrainingSet, weights: Mapping[int, float] | None = None) -> None:
-        weights = weights or dict.fromkeys(train.used_blocks(), 1.0)
-        self._ranks = train.rows.view("ranks")
-        self._weights = np.zeros(self._ranks.shape[1])
-        for block, weight in weights.items():
-            self._weights[train.block_columns([block])] = weight
+        weights = {b: weights.get(b, 0) if weights else 1 for b in train.used_blocks()}
+        self._blocks = [(weight, *train.block_ranks(block)) for block, weight in weights.items()]
+        self._features = len(train.blocks)
         if len(train.columns) >= len(train):
-            gram = sum(weight * train.block_gram(block) for block, weight in weights.items())
-            variances, components = _positive_eigenpairs(np.asarray(gram))
+            gram = np.zeros((len(train), len(train)))
+            for block, weight in weights.items():
+                gram += train.block_gram(block) if weight == 1 else weight * train.block_gram(block)
+            variances, components = _positive_eigenpairs(gram)
         else:
-            root = np.sqrt(self._weights[train.columns])
-            ranks = train.rows.view("ranks", train.columns) * root
+            parts = (np.sqrt(weight) * ranks for weight, _, ranks in self._blocks)
+            ranks = np.hstack([np.empty((len(train), 0)), *parts])
             variances, axes = _positive_eigenpairs(ranks.T @ ranks)
             components = ranks @ (axes / np.sqrt(variances))
         self.variances, self.components = variances, components
@@ -98,13 +98,18 @@ class Spectrum:
 
     def coefficients(self, dual: Floats) -> Floats:
         """Turn dual coefficients into one coefficient a feature."""
-        return self._weights[:, None] * (self._ranks.T @ (self.components @ dual))
+        found, of_people = np.zeros((self._features, dual.shape[1])), self.components @ dual
+        for weight, columns, ranks in self._blocks:
+            found[columns] = weight * (ranks.T @ of_people)
+        return found
 
     def reach(self, rows: PreparedRows) -> Floats:
         """Return the matrix that turns dual coefficients into predictions for `rows`."""
-        used = np.flatnonzero(self._weights)
-        weighted = rows.view("ranks", used) * self._weights[used]
-        return np.asarray(np.linalg.multi_dot([weighted, self._ranks.T[used], self.components]))
+        found = np.zeros((len(rows), len(self.variances)))
+        for weight, columns, ranks in self._blocks:
+            theirs = weight * rows.view("ranks", columns)
+            found += np.linalg.multi_dot([theirs, ranks.T, self.components])
+        return found
 
 
 def normalise(log_weights: Floats) -> tuple[Floats, Floats]:

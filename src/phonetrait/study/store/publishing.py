@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from phonetrait.study.store.files import digest_of_file, read_record, replacing,
 from phonetrait.study.store.folder import Folder
 
 _MANUSCRIPT = "manuscript.docx"
+_LARGE = 10**7
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,19 @@ def publish(folder: Folder, outputs: Mapping[str, Output], say: Callable[[str], 
 
 
 def _holds(path: Path, checksum: str) -> bool:
-    return path.is_file() and digest_of_file(path) == checksum
+    if not path.is_file():
+        return False
+    stat = path.stat()
+    # A small file could be edited within the tick of the clock in which it was written.
+    if stat.st_size < _LARGE:
+        return digest_of_file(path) == checksum
+    return _digest(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) == checksum
+
+
+@lru_cache(maxsize=32)
+def _digest(path: Path, *stamp: int) -> str:
+    """Each step of a run publishes, and would read the features again."""
+    return digest_of_file(path)
 
 
 def unpublished(folder: Folder) -> list[str]:
