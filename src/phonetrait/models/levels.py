@@ -29,32 +29,43 @@ class Levels(NamedTuple):
 
 
 def levels_of(values: Floats) -> Levels:
-    """Sort a table of features x rows, which has no infinite value."""
+    """Sort a table of features x rows, in which NaN is missing."""
     features, rows = values.shape
     totals = np.empty(features * (rows + 1), np.int32)
     levels = Levels(np.zeros(values.shape, np.uint32), totals, np.zeros(features + 1, np.intp))
     step = max(1, _VALUES_AT_ONCE // max(1, rows))
     for first in range(0, features, step):
-        strip = np.fmin(values[first : first + step], np.inf)  # NumPy's vector sort shuns NaN.
-        _enter(strip, np.argsort(strip, axis=1), first, levels)
+        # With many ties, `argsort` takes several times as long as sorting and searching.
+        strip = np.array(values[first : first + step], np.float64, order="C")
+        _enter(strip, np.sort(strip, axis=1), first, levels)
     return levels._replace(totals=totals[: levels.starts[-1]])
 
 
 @bare_kernel
-def _enter(strip: Floats, orders: Indices, first: int, levels: Levels) -> None:
+def _enter(strip: Floats, ordered: Floats, first: int, levels: Levels) -> None:
+    """Fill in the features from `first` on. Each row of `ordered` becomes the distinct values."""
     for feature in range(first, first + len(strip)):
-        values, totals = strip[feature - first], levels.totals[levels.starts[feature] :]
-        level, last, totals[0] = 0, -np.inf, len(values)
-        for row in orders[feature - first]:
-            if values[row] == np.inf:
+        values, distinct = strip[feature - first], ordered[feature - first]
+        totals, found = levels.totals[levels.starts[feature] :], levels.of_rows[feature]
+        level, last, totals[0] = 0, np.nan, len(values)
+        for place in range(len(distinct)):
+            if np.isnan(distinct[place]):
                 break
-            if values[row] > last:
-                level, last = level + 1, values[row]
+            if distinct[place] != last:
+                distinct[level] = last = distinct[place]
+                level += 1
                 totals[level] = 0
-            levels.of_rows[feature, row] = level
             totals[level] += 1
             totals[0] -= 1
         levels.starts[feature + 1] = levels.starts[feature] + level + 1
+        # All rows take each step of a binary search together, so that none waits for a load.
+        while level > 1:
+            half = np.uint32(level // 2)
+            for row in range(len(values)):
+                found[row] += half * (distinct[found[row] + half] <= values[row])
+            level -= level // 2
+        for row in range(len(values)):
+            found[row] += not np.isnan(values[row])
 
 
 @bare_kernel

@@ -6,9 +6,8 @@ import numpy as np
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel
-from phonetrait.models.learners.forest.arrays import Integers, plain
-
-_COLUMNS_A_STRIP = 64
+from phonetrait.models.learners.forest.arrays import Integers
+from phonetrait.models.levels import Levels, levels_of
 
 
 class SortedColumns(NamedTuple):
@@ -31,44 +30,35 @@ class SortedColumns(NamedTuple):
 
 def sort_columns(x: Floats) -> SortedColumns:
     """Sort a table that has no missing value."""
-    rows, columns = x.shape
+    (rows, columns), levels = x.shape, levels_of(x.T)
     small = np.uint16 if rows <= 2**16 else np.uint32
+    by_column = (levels.of_rows - 1).astype(small)
     table = SortedColumns(
-        levels_by_row=np.empty((rows, columns), small),
-        levels_by_column=np.empty((columns, rows), small),
-        level_counts=np.empty(columns, np.intp),
+        levels_by_row=np.ascontiguousarray(by_column.T),
+        levels_by_column=by_column,
+        level_counts=np.diff(levels.starts) - 1,
         run_starts=np.zeros(2 * columns + 1, np.intp),
         run_rows=np.empty(x.size, small),
         run_steps=np.empty(x.size, small),
     )
-    for first in range(0, columns, _COLUMNS_A_STRIP):
-        strip = plain(x[:, first : first + _COLUMNS_A_STRIP].T)
-        _enter_columns(strip, np.argsort(strip, axis=1), first, table)
-    table.levels_by_row[:] = table.levels_by_column.T
+    _enter_runs(levels, np.empty(rows, np.intp), table)
     return table
 
 
 @bare_kernel
-def _enter_columns(strip: Floats, orders: Indices, first: int, table: SortedColumns) -> None:
-    """Fill in the levels and runs of the columns from `first` on, one a row of `strip`."""
-    for column in range(first, first + len(strip)):
-        values, order = strip[column - first], orders[column - first]
-        levels = table.levels_by_column[column]
-        level = tied_from = commonest_from = commonest_to = 0
-        for place, row in enumerate(order):
-            if values[row] != values[order[tied_from]]:
-                level, tied_from = level + 1, place
-            levels[row] = level
-            if place + 1 - tied_from > commonest_to - commonest_from:
-                commonest_from, commonest_to = tied_from, place + 1
-        table.level_counts[column] = level + 1
-        entry = table.run_starts[2 * column]
-        for place in range(commonest_from):
-            table.run_rows[entry], table.run_steps[entry] = order[place], levels[order[place]]
-            entry += 1
+def _enter_runs(levels: Levels, free: Indices, table: SortedColumns) -> None:
+    """Counting sort: each row takes the next `free` entry of its level."""
+    for column, count in enumerate(table.level_counts):
+        totals = levels.totals[levels.starts[column] + 1 : levels.starts[column + 1]]
+        entry, commonest = table.run_starts[2 * column], np.argmax(totals)
+        for level in range(commonest):
+            free[level], entry = entry, entry + totals[level]
         table.run_starts[2 * column + 1] = entry
-        for place in range(len(order) - 1, commonest_to - 1, -1):
-            row = order[place]
-            table.run_rows[entry], table.run_steps[entry] = row, level - levels[row]
-            entry += 1
-        table.run_starts[2 * column + 2] = entry
+        for level in range(count - 1, commonest, -1):
+            free[level], entry = entry, entry + totals[level]
+        # The commonest value's rows land behind the runs, where the next column overwrites them.
+        free[commonest] = table.run_starts[2 * column + 2] = entry
+        for row, level in enumerate(table.levels_by_column[column]):
+            table.run_rows[free[level]] = row
+            table.run_steps[free[level]] = level if level < commonest else count - 1 - level
+            free[level] += 1

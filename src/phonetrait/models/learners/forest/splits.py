@@ -107,7 +107,7 @@ def _cut_in_order(
     best_column: Integer = -1
     for candidate in candidates:
         column = np.intp(candidate)
-        if starts[2 * column + 2] - starts[2 * column] > 8 * len(rows) + 128:
+        if starts[2 * column + 2] - starts[2 * column] > 3 * len(rows):
             count = _sides_from_rows(table.levels_by_column, column, rows, scratch)
             best, side = _better_side(sides, count, size, best)
             if side >= 0:
@@ -165,25 +165,35 @@ def _sides_from_rows(levels: Integers, column: Integer, rows: Integers, scratch:
 
 
 @bare_kernel
-def _gain(tally: int, size: int) -> float:
-    """NaN, which beats nothing, if either side is empty."""
-    drawn, residual = float(tally & ((1 << DRAW_BITS) - 1)), float(tally >> DRAW_BITS)
-    return residual * residual / (drawn * (size - drawn))
+def _as_float(whole: np.uint64) -> float:
+    """Convert a number below 2^52 by its bits: most processors' vectors have no other way."""
+    return float(np.uint64(whole | np.uint64(0x433 << 52)).view(np.float64) - 2.0**52)
+
+
+@bare_kernel
+def _gain(tally: int, size: int) -> tuple[float, float]:
+    """Return the gain as a fraction, which is 0 / 0 if either side is empty."""
+    raised = np.uint64(tally) + np.uint64(1 << 63)
+    residual = _as_float(raised >> np.uint64(DRAW_BITS)) - 2.0 ** (63 - DRAW_BITS)
+    drawn = _as_float(raised & np.uint64((1 << DRAW_BITS) - 1))
+    return residual * residual, drawn * (size - drawn)
 
 
 @bare_kernel
 def _better_side(sides: Integers, count: int, size: int, best: float) -> tuple[float, int]:
     """Return the best gain so far, and the side that reaches it or -1 if none is an advance."""
     # Few candidates are an advance, and counting is vectorised where searching is not.
-    advances = 0
+    advances, nearly = 0, best * (1 - 1e-12)
     for side in range(count):
-        advances += _gain(sides[side], size) > best
+        square, pairs = _gain(sides[side], size)
+        advances += square > nearly * pairs
     best_side = -1
     if advances:
         for side in range(count):
-            gain = _gain(sides[side], size)
-            if gain > best:
-                best, best_side = gain, side
+            square, pairs = _gain(sides[side], size)
+            if square > nearly * pairs and square / pairs > best:
+                best, best_side = square / pairs, side
+                nearly = best * (1 - 1e-12)
     return best, best_side
 
 
