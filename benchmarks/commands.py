@@ -134,7 +134,7 @@ def every_command(options):
             shutil.rmtree(Path(folder, "cli"))
             again = calls(study, Path(folder), options.without)
             for row, (name, positional, more) in zip(rows, again, strict=True):
-                if options.api:
+                if size in options.api:
                     texts = {key: str(value) for key, value in more.items()}
                     script = API_CALL.format(
                         name=name, positional=list(map(str, positional)), options=texts
@@ -169,9 +169,12 @@ PARTS = {
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    usual = [name for name in PARTS if name != "monitoring"]  # `every_command` has it too.
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=usual)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=["small", "usual"])
-    parser.add_argument("--no-api", dest="api", action="store_false", help="time the CLI alone")
+    parser.add_argument(
+        "--api", nargs="*", default=["small"], help="sizes to time through the API too"
+    )
     parser.add_argument("--without", nargs="+", default=[], help="commands to leave out")
     chosen = parser.parse_args()
     chosen.work.mkdir(parents=True, exist_ok=True)

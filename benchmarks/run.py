@@ -14,22 +14,22 @@ if __name__ == "__main__":
         "--peers", help="the folder of environments that feature_peers.py describes"
     )
     parser.add_argument("--large", action="store_true", help="add ten times the days and people")
+    parser.add_argument("--release", help="the src folder of a version to compare `run` with")
     options = parser.parse_args()
     with_r = shutil.which(options.rscript) and ["--rscript", options.rscript]
-    large = ["--parts", "extraction", "--sizes", "days", "people"]
+    large = ["--parts", "extraction", "monitoring", "--sizes", "days", "people"]
     benchmarks = [
         ("commands", []),
         *([("commands", large)] if options.large else []),
-        ("scaling", []),
+        ("scaling", ["--release", options.release] if options.release else []),
         ("readers", []),
         ("streams", []),
-        ("outages", []),
         ("tables", with_r or []),
         ("feature_peers", options.peers and ["--peers", options.peers]),
         ("periods", []),
         ("periods", options.peers and ["--peers", options.peers]),
         ("ridge", []),
-        ("forest", with_r),
+        ("forest", with_r and [*with_r, "--accuracy"]),
         ("net", with_r),
         ("tertiles", []),
         ("reviewers", ["--large"] if options.large else []),

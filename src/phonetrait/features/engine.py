@@ -76,7 +76,7 @@ def _values(
     days = _observed_days(measure, batch)
     if not len(days.day):
         return
-    absent = missing.absent(measure, batch)
+    absent = absent_for(measure, batch)
     if absent.all():
         return
     for block, values in summarised(rows_of(measure, blocks, batch), measure, blocks, batch, days):
@@ -85,6 +85,12 @@ def _values(
         values[missing.no_observed_day(days, block)] = np.nan
         values.swapaxes(1, 2)[missing.too_few_days(days, block)] = np.nan
         yield block, values
+
+
+def absent_for(measure: Measure, batch: Batch) -> Flags:
+    """Flag the people who can have none of a measure's features."""
+    unlogged = missing.not_recorded(measure, batch) | missing.never_logged(measure, batch)
+    return unlogged | missing.no_clock(measure, batch)
 
 
 def summarised(

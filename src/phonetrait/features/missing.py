@@ -82,11 +82,6 @@ def no_clock(measure: Measure, batch: Batch, window: Window = ALWAYS) -> Flags:
     return ~batch.has_clock & _needs_clock(measure, window)
 
 
-def absent(measure: Measure, batch: Batch) -> Flags:
-    """Any of the reasons above that hold for all of a measure's features."""
-    return not_recorded(measure, batch) | never_logged(measure, batch) | no_clock(measure, batch)
-
-
 def _needs_clock(measure: Measure, window: Window) -> bool:
     return measure.clock or window != ALWAYS
 

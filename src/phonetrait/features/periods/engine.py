@@ -8,11 +8,11 @@ import polars as pl
 from phonetrait.core.dataset import Floats
 from phonetrait.core.errors import InputError
 from phonetrait.core.units import HOUR, SECOND
-from phonetrait.features import catalogue, missing
+from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch
 from phonetrait.features.days import Days, day_codes
 from phonetrait.features.declaration import Measure
-from phonetrait.features.engine import summarised
+from phonetrait.features.engine import absent_for, summarised
 from phonetrait.features.measure_rows import rows_of
 from phonetrait.features.periods.cutting import PeriodBatch, Periods, Timelines, in_time_order
 from phonetrait.features.periods.plan import PeriodPlan
@@ -46,7 +46,7 @@ def _values(
     measure: Measure, blocks: list[FeatureBlock], batch: PeriodBatch
 ) -> Iterator[tuple[FeatureBlock, Floats]]:
     """Yield each block with its periods x variants x summaries, unless none can have a value."""
-    absent = missing.absent(measure, batch)
+    absent = absent_for(measure, batch)
     if tables := catalogue.tables_of(measure):
         absent |= batch.periods.covered(batch.whole.batch.spans(*tables)) == 0
     if absent.all():
