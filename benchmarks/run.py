@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from itertools import dropwhile
 from pathlib import Path
 
 from timing import arguments
@@ -15,13 +16,11 @@ if __name__ == "__main__":
     )
     parser.add_argument("--large", action="store_true", help="add ten times the days and people")
     parser.add_argument("--release", help="the src folder of a version to compare `run` with")
+    parser.add_argument("--first", default="readers", help="the script to start or go on with")
     options = parser.parse_args()
     with_r = shutil.which(options.rscript) and ["--rscript", options.rscript]
     large = ["--parts", "extraction", "monitoring", "--sizes", "days", "people"]
     benchmarks = [
-        ("commands", []),
-        *([("commands", large)] if options.large else []),
-        ("scaling", ["--release", options.release] if options.release else []),
         ("readers", []),
         ("streams", []),
         ("tables", with_r or []),
@@ -35,8 +34,11 @@ if __name__ == "__main__":
         ("reviewers", ["--large"] if options.large else []),
         ("stability", []),
         ("planning", ["--parts", "time"]),
+        ("commands", []),
+        *([("commands", large)] if options.large else []),
+        ("scaling", ["--release", options.release] if options.release else []),
     ]
-    for name, more in benchmarks:
+    for name, more in dropwhile(lambda one: one[0] != options.first, benchmarks):
         print(f"## {name}\n", flush=True)
         if more is None:
             print("Left out: its peer was not found. See --help.\n")

@@ -64,8 +64,9 @@ def targets(options):
         with tempfile.TemporaryDirectory() as name:
             file, folder = Path(name, "table.parquet"), Path(name, "results")
             table.hstack(pl.DataFrame(data.y, list(data.targets))).write_parquet(file)
-            line = command_line("evaluate", [file], {"targets": "t*", "out": folder})
-            seconds, peak = timed_command(line)
+            data.dictionary.write_csv(listed := Path(name, "dictionary.csv"))
+            flags = {"targets": "t*", "dictionary": listed, "out": folder}
+            seconds, peak = timed_command(command_line("evaluate", [file], flags))
         rows.append({"targets": count, "s": seconds, "MB": peak})
     print_table([row | {"ratio": row["s"] / rows[0]["s"]} for row in rows])
 

@@ -1,10 +1,12 @@
+import weakref
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.stats import rankdata
 
-from phonetrait.models.preparation import SortedFeatures
+from phonetrait.models.preparation import SortedFeatures, sorted_features
 from phonetrait.models.settings import PreparationSettings
 from phonetrait.models.training import training_set
 
@@ -92,3 +94,15 @@ def test_counted_ranks_are_the_shares_of_training_values_below(seed, people, dis
         np.testing.assert_allclose(everyone[:, column], shares, atol=1e-15)
     np.testing.assert_array_equal(everyone, train.prepare(x).view("ranks"))
     np.testing.assert_array_equal(everyone[rows], train.rows.view("ranks"))
+
+
+def test_a_table_is_sorted_once_unless_it_changes_and_is_not_kept_alive():
+    x = np.arange(12.0).reshape(4, 3)
+    first = weakref.ref(sorted_features(x))
+    assert sorted_features(x) is first()
+    x[0, 0] = 99
+    second = weakref.ref(sorted_features(x))
+    assert second().values[0, 0] == 99
+    del x
+    assert first() is None
+    assert second() is None

@@ -95,6 +95,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # An old Windows console cannot show every character of a name.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # The default has the collector search the libraries' million objects for seconds of a run.
+    gc.set_threshold(50_000)
     status = run_command(sys.argv[1:])
     gc.freeze()  # Searching numba's objects for garbage at exit takes a fifth of a second.
     sys.exit(status)

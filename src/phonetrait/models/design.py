@@ -13,7 +13,7 @@ from phonetrait.core.notes import Note, shareable_note
 from phonetrait.core.seeds import seed_for
 from phonetrait.core.yes_no import is_yes_no
 from phonetrait.models.folds import Fold, Resampler
-from phonetrait.models.preparation import SortedFeatures
+from phonetrait.models.preparation import sorted_features
 from phonetrait.models.settings import ModelSettings
 from phonetrait.models.training import (
     BlockName,
@@ -73,7 +73,7 @@ class Design:
         self._check_people()
         _check_scores(self.y, self.targets)
         self._check_answers()
-        self.features = SortedFeatures(dataset.x)
+        self.features = sorted_features(dataset.x)
         self._classes = _classes_of(dataset.dictionary)
         self.blocks, self.block_names = label_blocks(self._classes)
         self.groups = label_groups(dataset, settings.groups)

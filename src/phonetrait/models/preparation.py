@@ -3,10 +3,12 @@
 Arrays here have one row a feature.
 """
 
+import weakref
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from phonetrait.core.dataset import Floats, Indices
@@ -60,6 +62,20 @@ class SortedFeatures:
         centred = np.zeros(len(scores))
         centred[rows] = scores[rows] - scores[rows].mean()
         return _medians_and_correlations(self.values, self.order, chosen, centred)
+
+
+_SORTED: dict[int, tuple[int, SortedFeatures]] = {}
+
+
+def sorted_features(x: Floats) -> SortedFeatures:
+    """Sort a table once for all of a study's analyses, while it exists and is unchanged."""
+    digest = xxhash.xxh3_128_intdigest(np.ascontiguousarray(x).data)
+    if id(x) not in _SORTED:
+        weakref.finalize(x, _SORTED.pop, id(x), None)
+    elif _SORTED[id(x)][0] == digest:
+        return _SORTED[id(x)][1]
+    _SORTED[id(x)] = digest, (features := SortedFeatures(x))
+    return features
 
 
 def impute(values: Floats, medians: Floats) -> Floats:

@@ -123,11 +123,12 @@ class TrainingSet:
 
     def used_blocks(self) -> list[int]:
         """Return the labels of the blocks that have a usable column."""
-        return [int(block) for block in np.unique(self.blocks[self.columns])]
+        return list(map(int, np.bincount(self.blocks[self.columns]).nonzero()[0]))
 
     def block_columns(self, blocks: Collection[int]) -> Indices:
         """Return the usable columns of some blocks."""
-        return self.columns[np.isin(self.blocks[self.columns], list(blocks))]
+        wanted = np.array([block in blocks for block in range(len(self.block_names))])
+        return self.columns.compress(wanted[self.blocks[self.columns]])
 
     def block_ranks(self, block: int) -> tuple[Indices, Floats]:
         """Return one of the used blocks' columns, and the people's ranks in them."""

@@ -53,7 +53,7 @@ class BlockRidge:
     def _summed(self, blocks: Collection[int]) -> tuple[Singles, Singles]:
         """Return the training rows' inner products with each other, and with the test rows."""
         first, *others = (self._products_in(b) for b in sorted(self._columns.keys() & blocks))
-        total = first.copy()
+        total = first + others.pop(0) if others else first
         for products in others:
             total += products
         return total[: len(self._train)], total[len(self._train) :]
