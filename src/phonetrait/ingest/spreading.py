@@ -5,11 +5,11 @@ and what it finds is then added to the study's. Pieces depend on the files alone
 """
 
 import copy
+import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 from typing import TypeAlias
 
 import polars as pl
@@ -80,9 +80,10 @@ def _shares(files: Sequence[LogFile], cut: bool) -> Iterator[tuple[list[LogFile]
     if not all(isinstance(file.location, str) for file in files):
         return
     share: list[LogFile] = []
-    size = 0
+    size, here = 0, os.getcwd()  # noqa: PTH109  Paths are slow for tens of thousands of files.
     for file in files:
-        whole = LogFile(file.name, str(Path(str(file.location)).absolute()), saved=file.saved)
+        location = os.path.join(here, str(file.location))  # noqa: PTH118
+        whole = LogFile(file.name, location, saved=file.saved)
         may_cut = cut and file.suffix in chunks.TEXT_SUFFIXES
         for part in ranges_of(whole, chunks.CHUNK_BYTES) if may_cut else [whole]:
             more = size_of(part)

@@ -1,8 +1,8 @@
 """Cutting large text files into ranges of lines, which can be read apart from each other."""
 
+import os
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 from phonetrait.core.errors import InputError
 from phonetrait.core.tables.opening import open_file
@@ -50,7 +50,7 @@ def size_of(file: LogFile) -> int:
     if isinstance(file, FileRange):
         return file.end - file.start
     try:
-        return Path(str(file.location)).stat().st_size
+        return os.stat(str(file.location)).st_size  # noqa: PTH116  A Path costs more than this.
     except OSError:
         return 0
 
