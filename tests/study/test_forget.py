@@ -122,6 +122,17 @@ def test_they_stay_out_of_a_folder_above_the_logs_and_of_a_file_in_them(study, e
     assert "p0003" not in extracted.features["person"]
 
 
+@pytest.mark.parametrize(("prefix", "is_another_person"), [("", False), ("w2-", True)])
+def test_they_stay_out_of_a_further_source_read_by_itself(study, prefix, is_another_person):
+    (further := study.parent / "further").mkdir()
+    shutil.move(study.parent / "logs" / "screen.csv", further)
+    source = f'\n[[logs.sources]]\npath = "further"\ntimezone = "UTC"\nprefix = "{prefix}"\n'
+    study.write_text(study.read_text() + source)
+    phonetrait.forget("p0003", study)
+    people = phonetrait.read_logs(further, timezone="UTC").people["person"]
+    assert ("p0003" in people) == is_another_person
+
+
 def test_they_stay_out_under_any_name_of_the_study_and_any_folder(study, tmp_path):
     def included(file):
         return "p0003" in phonetrait.check(file, quiet=True).people["person"]

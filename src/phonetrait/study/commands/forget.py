@@ -101,11 +101,12 @@ def _keep_out(project: Project, forgotten: Forgotten) -> tuple[Path, ...]:
     forgotten.save(list_in(project.folder))
     if project.study is None:
         return ()
-    forgotten.save(beside := list_beside(project.study))
-    for export in inputs_of(project.study)[:1]:
+    lists = [list_beside(project.study)]
+    forgotten.save(lists[0])
+    for export in inputs_of(project.study).exports:
         # Exports are often read-only, which must hold for an administrator too.
         with suppress(OSError):
             if export.exists() and export.parent.stat().st_mode & 0o222:
                 forgotten.save(list_with(export))
-                return beside, list_with(export)
-    return (beside,)
+                lists.append(list_with(export))
+    return tuple(lists)

@@ -88,19 +88,36 @@ def lists_of(study_file: Path) -> list[Path]:
     ours = inputs_of(study_file)
     for path in sorted(set(study_file.parent.glob(f".*{_OF_STUDY}")) - set(lists)):
         theirs = inputs_of(path.with_name(f"{path.name[1:].removesuffix(_OF_STUDY)}.toml"))
-        if not ours or not theirs or set(ours) & set(theirs):
+        if not ours.every or not theirs.every or ours.every & theirs.every:
             lists.append(path)
-    return [*lists, *(path for export in ours[:1] for path in lists_around(export))]
+    return [*lists, *(path for export in ours.exports for path in lists_around(export))]
 
 
-def inputs_of(study_file: Path) -> list[Path]:
-    """Return a study's logs and then its questionnaire, or nothing if it cannot be read."""
+@dataclass(frozen=True)
+class Inputs:
+    """A study's files and folders that hold people's IDs."""
+
+    exports: tuple[Path, ...] = ()
+    """Its logs, and the further sources that spell IDs as it does."""
+
+    questionnaire: Path | None = None
+
+    @property
+    def every(self) -> set[Path]:
+        """All of them."""
+        return {path for path in (*self.exports, self.questionnaire) if path}
+
+
+def inputs_of(study_file: Path) -> Inputs:
+    """Return a study's inputs, or none if it cannot be read."""
     try:
         study = load_study(study_file, {})
     except (InputError, OSError):
-        return []
-    paths = (study.logs.path, study.traits and study.traits.file)
-    return [path.resolve() for path in paths if path]
+        return Inputs()
+    # A source with a prefix has other people under the same IDs.
+    alike = (study.logs, *(source for source in study.logs.sources if not source.prefix))
+    answers = study.traits.file if study.traits else None
+    return Inputs(tuple(source.path.resolve() for source in alike), answers and answers.resolve())
 
 
 def read_forgotten(*paths: Path) -> Forgotten:
