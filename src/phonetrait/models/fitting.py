@@ -1,12 +1,13 @@
 """From a model's name to a fitted model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from phonetrait.core.dataset import Floats
 from phonetrait.core.yes_no import as_probability
+from phonetrait.models.design import CohortFold
 from phonetrait.models.learners.blend import Blend, blend_of
 from phonetrait.models.learners.forest.learner import Forest
 from phonetrait.models.learners.net import Net
@@ -68,3 +69,16 @@ def predict_with(
         else:
             predicted[name] = learner.fit(train, y, seeds).predict(rows)
     return [as_probability(predicted[name], y) for name in models]
+
+
+def cross_validated_ridge(
+    splits: Sequence[CohortFold], y: Floats, prepare: Callable[[CohortFold], TrainingSet]
+) -> Floats:
+    """Return the held-out predictions and the training means, each as repeats x rows x targets."""
+    found = np.full((2, splits[-1].repeat, *y.shape), np.nan)
+    predicted, baseline = found
+    for split in splits:
+        train, scores, place = prepare(split), y[split.train], (split.repeat - 1, split.test)
+        predicted[place] = Ridge().fit_predict(train, scores, train.others(split.test))
+        baseline[place] = scores.mean(axis=0)
+    return found

@@ -11,7 +11,7 @@ from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.statistics import held_out_test
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.models.design import CohortFold, Design
-from phonetrait.models.learners.ridge import Ridge
+from phonetrait.models.fitting import cross_validated_ridge
 from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.training import training_set
 
@@ -62,14 +62,9 @@ def _test_some(job: _Job, numbers: range) -> Tables:
 
 
 def _held_out(design: Design, splits: Sequence[CohortFold], columns: Indices) -> Floats:
-    """Return the predictions and the training means, each as repeats x people x targets."""
-    x, y = design.features.values[columns].T, design.y[:, splits[0].targets]
-    features, preparation = SortedFeatures(x), design.settings.preparation
-    found = np.full((2, splits[-1].repeat, *y.shape), np.nan)
-    predicted, baseline = found
-    for split in splits:
-        train, scores = training_set(features, split.train, preparation, seed=0), y[split.train]
-        held_out = split.repeat - 1, split.test
-        predicted[held_out] = Ridge().fit(train, scores).predict(train.others(split.test))
-        baseline[held_out] = scores.mean(axis=0)
-    return found
+    features = SortedFeatures(design.features.values[columns].T)
+    return cross_validated_ridge(
+        splits,
+        design.y[:, splits[0].targets],
+        lambda split: training_set(features, split.train, design.settings.preparation, seed=0),
+    )

@@ -15,7 +15,7 @@ from phonetrait.core.seeds import rng_for, seed_for
 from phonetrait.core.statistics import held_out_test, holm
 from phonetrait.core.work import Runner, Tables, gather
 from phonetrait.models.design import Design
-from phonetrait.models.learners.ridge import Ridge
+from phonetrait.models.fitting import cross_validated_ridge
 from phonetrait.models.settings import ModelSettings
 from phonetrait.synthetic.table import families_of, simulate_signals
 
@@ -89,10 +89,6 @@ def _simulate(
 
 def held_out_ridge(design: Design, y: Floats) -> tuple[Floats, Floats]:
     """Return the held-out r and p of each column of `y`, on the folds of a complete target."""
-    predicted, baseline = np.empty((2, design.splits[-1].repeat, *y.shape))
-    for split in design.splits:
-        fold, scores, place = design.prepare(split), y[split.train], (split.repeat - 1, split.test)
-        predicted[place] = Ridge().fit_predict(fold.train, scores, fold.test)
-        baseline[place] = scores.mean(axis=0)
-    test = held_out_test(y, predicted, baseline)
+    found = cross_validated_ridge(design.splits, y, lambda split: design.prepare(split).train)
+    test = held_out_test(y, *found)
     return test.r, test.p
