@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 from sklearn.metrics.pairwise import haversine_distances
 
+from phonetrait.core.sphere import unit_vectors
+from phonetrait.core.units import EARTH_METRES
 from phonetrait.features.episodes import geometry
 from phonetrait.features.episodes.places import dbscan
 from phonetrait.ingest.settings import LogSettings
@@ -252,14 +254,14 @@ def test_days_follow_the_clock_of_a_traveller():
 
 def scattered(seed, count, degrees):
     angles = np.random.default_rng(seed).normal((50, 10), degrees, (count, 2))
-    return np.radians(angles), geometry.unit_vectors(*map(pl.Series, angles.T))
+    return np.radians(angles), unit_vectors(*angles.T)
 
 
 @given(st.integers(0, 1000))
 def test_dbscan_equals_scikit_learn(seed):
     angles, points = scattered(seed, 150, 0.004)
     weight = np.random.default_rng(seed).integers(1, 3, 150).astype(np.intp)
-    theirs = DBSCAN(100 / geometry.EARTH_METRES, min_samples=4, metric="haversine")
+    theirs = DBSCAN(100 / EARTH_METRES, min_samples=4, metric="haversine")
     theirs.fit(angles, sample_weight=weight)
     ours = dbscan(points, np.zeros(150, np.intp), weight, 100.0, 4)
     assert ((ours < 0) == (theirs.labels_ < 0)).all()
@@ -271,7 +273,7 @@ def test_dbscan_equals_scikit_learn(seed):
 @given(st.integers(0, 1000))
 def test_diameter_and_enclosing_circle_equal_brute_force(seed):
     angles, points = scattered(seed, 9, 0.05)
-    metres, group = haversine_distances(angles) * geometry.EARTH_METRES, np.zeros(9, np.intp)
+    metres, group = haversine_distances(angles) * EARTH_METRES, np.zeros(9, np.intp)
     assert geometry.diameters(points, group)[0] == pytest.approx(metres.max())
     radii = [metres.max() / 2]
     for i, j, k in combinations(range(9), 3):

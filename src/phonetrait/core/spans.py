@@ -3,9 +3,8 @@
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import coded, person_of, time_of
 from phonetrait.core.dataset import Indices
-
-_TIME_BITS = 44
 
 
 def covered(start: Indices, end: Indices, weights: Indices, at_least: int) -> Indices:
@@ -19,11 +18,9 @@ def merged(spans: pl.DataFrame, *by: str) -> pl.DataFrame:
     """Join those of an owner's `start, end` (ms) that touch or overlap, and sort them."""
     spans = spans.sort(by)
     owner = spans.select(pl.struct(by).rle_id().cast(pl.Int64)).to_series().to_numpy()
-    start, end = (
-        (owner << _TIME_BITS) + spans[e].to_physical().to_numpy() for e in ("start", "end")
-    )
-    owners, times = np.divmod(covered(start, end, np.ones_like(owner), 1), 1 << _TIME_BITS)
-    found: pl.DataFrame = spans.select(by)[owner.searchsorted(owners[0])]
-    return found.with_columns(start=times[0], end=times[1]).cast(
+    start, end = (coded(owner, spans[edge].to_physical().to_numpy()) for edge in ("start", "end"))
+    start, end = covered(start, end, np.ones_like(owner), 1)
+    found: pl.DataFrame = spans.select(by)[owner.searchsorted(person_of(start))]
+    return found.with_columns(start=time_of(start), end=time_of(end)).cast(
         spans.select("start", "end").schema
     )

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phonetrait.core.clocks import person_of
 from phonetrait.core.dataset import Indices
 from phonetrait.core.logs import AUDIT_SCHEMA, Logs
 from phonetrait.core.stream_declaration import Stream
 from phonetrait.features.days import (
-    TIME_BITS,
     Days,
     WallClocks,
     day_codes,
@@ -67,7 +67,7 @@ class Batch:
     @cached_property
     def clocks(self) -> WallClocks:
         """Everyone's offsets from UTC."""
-        return WallClocks(self.logs.offsets, self.size)
+        return WallClocks.of(self.logs.offsets)
 
     @cached_property
     def _boots(self) -> Indices:
@@ -109,7 +109,7 @@ class Batch:
     def spans(self, *inputs: str) -> Spans:
         """Return the time that all these streams and derived tables observe."""
         start, end = self.recorded(*inputs)
-        has_days = np.isin(start >> TIME_BITS, self.days(*inputs).person)
+        has_days = np.isin(person_of(start), self.days(*inputs).person)
         return Spans(start[has_days], end[has_days])
 
     def recorded(self, *inputs: str) -> Spans:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phonetrait.core.clocks import Clocks, coded, person_of, time_of
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import kernel
 from phonetrait.core.units import DAY, HOUR, SECOND
@@ -14,7 +15,6 @@ from phonetrait.features.windows import ALWAYS, EPOCH_WEEKDAY, Window
 
 Moments = NDArray[np.uint8]
 
-TIME_BITS = 43
 _DAY_BITS = 32
 _LONGEST_SPAN = 366 * DAY
 _NOTHING = np.empty(0, np.intp)
@@ -52,7 +52,7 @@ def day_codes(person: Indices, day: Indices) -> Indices:
 
 def time_codes(rows: pl.DataFrame) -> Indices:
     """Return one number for each row, which sorts by person and then by time."""
-    return (integers(rows["person"]) << TIME_BITS) + integers(rows["time"])
+    return coded(integers(rows["person"]), integers(rows["time"]))
 
 
 class Holes(NamedTuple):
@@ -146,7 +146,7 @@ class Days:
     def without_holes(self, rows: pl.DataFrame, since: pl.Expr, until: pl.Expr) -> pl.DataFrame:
         """Keep the rows for which no hole lies between two times on the wall clock."""
         first, last = (time_codes(rows.select("person", time=edge)) for edge in (since, until))
-        start, end = (np.sort((self.holes.person << TIME_BITS) + edge) for edge in self.holes[1:])
+        start, end = (np.sort(coded(self.holes.person, edge)) for edge in self.holes[1:])
         return rows.filter(start.searchsorted(last) <= end.searchsorted(first, side="right"))
 
     def keep_whole(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -195,33 +195,28 @@ def _locate(
         moment[row] = 2 * weekday + ((local[row] - night_start) % DAY < night_end - night_start)
 
 
-class WallClocks:
-    """Everyone's offsets from UTC, through travel and clock changes."""
+class WallClocks(Clocks):
+    """Clocks that also cut time into the pieces of wall-clock days."""
 
-    def __init__(self, offsets: pl.DataFrame, people: int) -> None:
-        offsets = offsets.sort("person", "time")
-        self._starts = person_starts(integers(offsets["person"]), people)
-        self._since, self._offset = integers(offsets["time"]), integers(offsets["offset"])
-
-    def ahead(self, codes: Indices) -> Indices:
-        """Return by how many ms the wall clock is ahead of UTC at these `time_codes`."""
-        person = np.repeat(np.arange(len(self._starts) - 1), np.diff(self._starts))
-        latest = np.searchsorted((person << TIME_BITS) + self._since, codes, side="right") - 1
-        return np.asarray(self._offset[np.maximum(latest, self._starts[codes >> TIME_BITS])])
+    def dated(self, codes: Indices, like: pl.DataFrame) -> dict[str, pl.Series]:
+        """Return `time` and `local` for these `time_codes`, in the types that other rows have."""
+        time = time_of(codes)
+        both = {"time": time, "local": time + self.ahead(codes)}
+        return {name: pl.Series(values).cast(like[name].dtype) for name, values in both.items()}
 
     def by_day(self, start: Indices, end: Indices) -> tuple[Indices, Indices, Indices]:
         """Cut the time between `time_codes` at midnights and clock changes.
 
         Returns each piece's start as such a code and on the wall clock, and its length.
         """
-        person, time = start >> TIME_BITS, start & (1 << TIME_BITS) - 1
+        person, time = person_of(start), time_of(start)
         row, time, local, length = self._pieces(person, time, time + self.ahead(start), end - start)
-        return (person[row] << TIME_BITS) + time, local, length
+        return coded(person[row], time), local, length
 
     def holes(self, start: Indices, end: Indices) -> Holes:
         """Put the time between these `time_codes` on the wall clock."""
         start, local, length = self.by_day(start, end)
-        return Holes(start >> TIME_BITS, local, local + length)
+        return Holes(person_of(start), local, local + length)
 
     def cut(self, spans: pl.DataFrame, night: tuple[int, int]) -> pl.DataFrame:
         """Cut spans of `value` seconds at midnight, at the ends of night and at clock changes."""
@@ -243,7 +238,8 @@ class WallClocks:
         night: tuple[int, int] = (0, 0),
     ) -> Indices:
         given = (_read_only(person), _read_only(start), _read_only(local), length)
-        clocks = (self._starts, self._since, self._offset)
+        starts = person_starts(self.person, person.max(initial=0) + 1)
+        clocks = (starts, _read_only(self.time), _read_only(self.offset))
         pieces = np.empty((4, len(person) + len(person) // 8), np.intp)
         while (size := _cut(*given, *clocks, *night, pieces)) > pieces.shape[1]:
             pieces = np.empty((4, size), np.intp)

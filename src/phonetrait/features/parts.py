@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import coded, person_of, time_of
 from phonetrait.core.dataset import Floats
 from phonetrait.core.logs import Logs, of_phone
 from phonetrait.core.stream_declaration import Streams
 from phonetrait.core.units import DAY, SECOND
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
-from phonetrait.features.days import TIME_BITS, day_codes, integers, time_codes
+from phonetrait.features.days import day_codes, integers, time_codes
 from phonetrait.features.declaration import Measure
 from phonetrait.features.engine import batch_of, values_of
 from phonetrait.features.periods.cutting import Periods, lasts
@@ -22,7 +23,6 @@ from phonetrait.features.spans import Spans, within
 ODD, EVEN, FIRST_HALF, SECOND_HALF = "odd days", "even days", "first half", "second half"
 
 _DAY = pl.col("day").to_physical()
-_TIME = (1 << TIME_BITS) - 1
 
 
 def first_days(days: int) -> str:
@@ -74,7 +74,7 @@ class _SomeDays(Batch):
     def __init__(self, whole: Batch, days: pl.DataFrame) -> None:
         self._whole, logs = whole, whole.logs
         kept = _time_of(days, whole)
-        periods = Periods(kept.start >> TIME_BITS, kept.start & _TIME, kept.end & _TIME)
+        periods = Periods(person_of(kept.start), time_of(kept.start), time_of(kept.end))
         streams = {name: _rows_in(periods, name, whole) for name in logs.streams}
         spans = [_spans_in(kept, name, whole) for name in logs.spans["stream"].unique().sort()]
         cut = replace(
@@ -94,20 +94,20 @@ def _time_of(days: pl.DataFrame, batch: Batch) -> Spans:
     """Return the instants at which each person's wall clock shows one of these days."""
     person, day = integers(days["person"]), integers(days["day"])
     # No wall clock is a day from UTC.
-    noon = (person << TIME_BITS) + day * DAY + DAY // 2
-    near = within([Spans(np.maximum(noon - 2 * DAY, person << TIME_BITS), noon + 2 * DAY)], 1)
+    noon = coded(person, day * DAY + DAY // 2)
+    near = within([Spans(np.maximum(noon - 2 * DAY, coded(person, 0)), noon + 2 * DAY)], 1)
     start, local, length = batch.clocks.by_day(*near)
-    chosen = np.isin(day_codes(start >> TIME_BITS, local // DAY), day_codes(person, day))
+    chosen = np.isin(day_codes(person_of(start), local // DAY), day_codes(person, day))
     return within([Spans(start[chosen], (start + length)[chosen])], 1)
 
 
 def _spans_in(kept: Spans, stream: str, batch: Batch) -> pl.DataFrame:
     start, end = within([kept, batch.recorded(stream)], 2)
     spans = {
-        "person": batch.get("people")["person"].gather(start >> TIME_BITS),
+        "person": batch.get("people")["person"].gather(person_of(start)),
         "stream": pl.repeat(stream, len(start), eager=True),
-        "start": start & _TIME,
-        "end": end & _TIME,
+        "start": time_of(start),
+        "end": time_of(end),
     }
     return pl.DataFrame(spans).cast(batch.logs.spans.schema)
 
@@ -127,10 +127,8 @@ def _rows_in(periods: Periods, stream: str, batch: Batch) -> pl.DataFrame:
     period, row, since, _ = periods.clipped(starts, reach)
     left = (periods.code(periods.end)[period] - since) / SECOND
     duration = np.minimum(seconds[row] - (since - starts[row]) / SECOND, left)
-    time = since & _TIME
     found: pl.DataFrame = rows[row].with_columns(
-        time=pl.Series(time).cast(rows["time"].dtype),
-        local=pl.Series(time + batch.clocks.ahead(since)).cast(rows["local"].dtype),
+        **batch.clocks.dated(since, rows),
         duration=pl.Series(duration, nan_to_null=True),
     )
     return found.filter((since == starts[row]) | (since < reach[row]))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import Clocks, Integers, coded
 from phonetrait.core.errors import InputError, listing
 from phonetrait.core.logs import Logs
 from phonetrait.core.notes import Note, private_note
@@ -15,7 +16,7 @@ from phonetrait.core.people import lookalikes, match_ids
 from phonetrait.core.tables.numbers import to_numbers, without_missing
 from phonetrait.core.tables.table import Table, shown
 from phonetrait.core.units import DAY
-from phonetrait.ingest.clean.zones import Clocks, Integers, keys, whereabouts
+from phonetrait.ingest.clean.zones import clocks_of, whereabouts
 from phonetrait.ingest.people.roster import Person
 from phonetrait.ingest.people.side_tables import check_range, filled, id_column, read_side_table
 from phonetrait.ingest.settings import ColumnMap, LogSettings
@@ -209,11 +210,9 @@ def on_clocks(
     )
     since -= before
     until = np.maximum(since, until)  # A period within an hour that the clocks skip is empty.
-    steps = keys(clocks.person, clocks.time)
 
     def reading(time: Integers) -> pl.Series:
-        offset = clocks.offset[np.searchsorted(steps, keys(person, time), side="right") - 1]
-        return pl.Series(time + offset).cast(pl.Datetime("ms"))
+        return pl.Series(time + clocks.ahead(coded(person, time))).cast(pl.Datetime("ms"))
 
     placed = rows.with_columns(start=reading(since), end=reading(until), since=since, until=until)
     return placed.with_columns(position=person).drop("start_wall", "end_wall")
@@ -224,7 +223,7 @@ def _clocks(
 ) -> Clocks:
     """Follow each person's zones, also beyond their logs, or the offsets that their logs wrote."""
     everyone = np.ones(len(people), np.int64)
-    zoned = Clocks.of([whereabouts(one, []) for one in people], first * everyone, last * everyone)
+    zoned = clocks_of([whereabouts(one, []) for one in people], first * everyone, last * everyone)
     if offsets is None:
         return zoned
     written = np.array([one.has_offsets for one in people], np.bool_)
@@ -236,5 +235,5 @@ def _clocks(
                 [zoned.person, zoned.time, zoned.offset], logged.columns, orient="col"
             ).filter(~written[zoned.person]),
         ]
-    ).sort("person", "time")
-    return Clocks(*(column.to_numpy() for column in steps))
+    )
+    return Clocks.of(steps)

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import Integers
 from phonetrait.ingest.clean import silences
 from phonetrait.ingest.clean.quarters import QUARTER, QUARTERS, Flags
-from phonetrait.ingest.clean.zones import Integers
 
 _MOST_DAYS = 365
 

@@ -33,7 +33,7 @@ BRIGHTNESS = Split(
 
 @derived("conversation")
 def conversations(conversation: pl.DataFrame, batch: Batch) -> pl.DataFrame:
-    """Conversations with their `duration`; those that overlap are one."""
+    """Conversations with their `duration`; those that touch or overlap are one."""
     return covered(conversation, batch)
 
 

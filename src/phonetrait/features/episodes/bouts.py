@@ -3,10 +3,12 @@
 import numpy as np
 import polars as pl
 
+from phonetrait.core import spans
+from phonetrait.core.clocks import person_of
 from phonetrait.core.dataset import Indices
 from phonetrait.core.units import SECOND
 from phonetrait.features.batch import Batch
-from phonetrait.features.days import TIME_BITS, integers, time_codes
+from phonetrait.features.days import integers, time_codes
 
 
 def _milliseconds(duration: pl.Series) -> Indices:
@@ -44,22 +46,16 @@ def bouts(rows: pl.DataFrame, state: str, stream: str, batch: Batch) -> pl.DataF
 
 
 def covered(rows: pl.DataFrame, batch: Batch, *, but: pl.Series | None = None) -> pl.DataFrame:
-    """Merge spells that overlap, and leave out the time of those that `but` marks."""
+    """Merge spells that touch or overlap, and leave out the time of those that `but` marks."""
     start = time_codes(rows)
-    edges = np.concatenate([start + _milliseconds(rows["duration"]), start])
     weight = np.ones(len(start), np.intp)
     if but is not None:
         weight[but.to_numpy()] = -len(start)  # It outweighs all the others together.
-    order = np.argsort(edges, kind="stable")
-    inside = np.concatenate([-weight, weight])[order].cumsum() > 0
-    begin, end = edges[order][np.diff(inside, prepend=False)].reshape(-1, 2).T
-    begin, end = begin[end > begin], end[end > begin]
-    person, time = begin >> TIME_BITS, begin & (1 << TIME_BITS) - 1
+    start, end = spans.covered(start, start + _milliseconds(rows["duration"]), weight, 1)
     return pl.DataFrame(
         {
-            "person": batch.get("people")["person"].gather(person),
-            "time": pl.Series(time).cast(rows["time"].dtype),
-            "local": pl.Series(time + batch.clocks.ahead(begin)).cast(rows["local"].dtype),
-            "duration": (end - begin) / SECOND,
+            "person": batch.get("people")["person"].gather(person_of(start)),
+            **batch.clocks.dated(start, rows),
+            "duration": (end - start) / SECOND,
         }
     )

@@ -1,20 +1,13 @@
-"""Distances and spreads on the sphere. Points are unit vectors: no meridian or pole is special."""
+"""Distances and spreads of groups of points, which are unit vectors."""
 
 import numpy as np
 import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel, kernel
-from phonetrait.core.units import EARTH_METRES
+from phonetrait.core.sphere import arc_metres
 
 XYZ = ("x", "y", "z")
-
-
-def unit_vectors(latitude: pl.Series, longitude: pl.Series) -> Floats:
-    """Return one row of x, y and z for each fix."""
-    north, east = np.radians(latitude.to_numpy()), np.radians(longitude.to_numpy())
-    ring = np.cos(north)
-    return np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
 
 
 def points_of(rows: pl.DataFrame) -> Floats:
@@ -26,18 +19,14 @@ def _dot(a: Floats, b: Floats) -> Floats:
     return a[:, 0] * b[:, 0] + a[:, 1] * b[:, 1] + a[:, 2] * b[:, 2]
 
 
-def _arc(squared_chord: Floats) -> Floats:
-    return 2 * EARTH_METRES * np.arcsin(np.minimum(np.sqrt(squared_chord) / 2, 1))
-
-
 def metres_between(a: Floats, b: Floats) -> Floats:
     """Return the great-circle distances between two lists of points."""
-    return _arc(_squared_chords(a, b, np.arange(len(a))))
+    return arc_metres(_squared_chords(a, b, np.arange(len(a))))
 
 
 def metres_from(points: Floats, centres: Floats, group: Indices) -> Floats:
     """Return each point's great-circle distance from its group's centre."""
-    return _arc(_squared_chords(points, centres, np.require(group, requirements="W")))
+    return arc_metres(_squared_chords(points, centres, np.require(group, requirements="W")))
 
 
 @kernel
@@ -120,7 +109,7 @@ def diameters(points: Floats, group: Indices) -> Floats:
     starts = _starts(group)
     squared = np.empty(len(starts) - 1)
     _diameters(points, starts, np.empty((1, 3)), squared)
-    return _arc(squared)
+    return arc_metres(squared)
 
 
 @kernel

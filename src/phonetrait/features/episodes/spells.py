@@ -9,7 +9,7 @@ import polars as pl
 from phonetrait.core.dataset import Indices
 from phonetrait.core.units import DAY, SECOND
 from phonetrait.features.batch import Batch, Flags
-from phonetrait.features.days import TIME_BITS, integers, time_codes
+from phonetrait.features.days import integers, time_codes
 from phonetrait.features.windows import LOCAL, TIME, in_units
 
 _ACTIVE = pl.col("active")
@@ -87,11 +87,9 @@ def time_on(
     )
     kept = np.append(np.isin(down, spans.end), unbroken) & (end - start <= longest) & (end > start)
     row, start, end = row[kept], start[kept], end[kept]
-    time = start & (1 << TIME_BITS) - 1
     beside = {
         "person": rows["person"].gather(row),
-        "time": pl.Series(time).cast(rows["time"].dtype),
-        "local": pl.Series(time + batch.clocks.ahead(start)).cast(rows["local"].dtype),
+        **batch.clocks.dated(start, rows),
         "value": (end - start) / SECOND,
     }
     seen = found.filter("active").select("person", "time", "local", value="seen")

@@ -5,6 +5,7 @@ import polars as pl
 
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import kernel
+from phonetrait.core.sphere import unit_vectors
 from phonetrait.core.units import DAY, EARTH_METRES, HOUR, MINUTE, SECOND
 from phonetrait.features.batch import Batch, Flags
 from phonetrait.features.days import integers, time_codes
@@ -14,7 +15,6 @@ from phonetrait.features.episodes.geometry import (
     metres_between,
     points_of,
     squared_chord,
-    unit_vectors,
 )
 from phonetrait.features.windows import TIME, in_units
 

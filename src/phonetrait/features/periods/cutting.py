@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import coded, person_of, time_of
 from phonetrait.core.dataset import Indices
 from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Stream
 from phonetrait.core.units import DAY, SECOND
 from phonetrait.features import catalogue
 from phonetrait.features.batch import Batch, Flags
-from phonetrait.features.days import TIME_BITS, Days, day_codes, integers, time_codes
+from phonetrait.features.days import Days, day_codes, integers, time_codes
 from phonetrait.features.episodes.tracks import LONGEST_STAY
 from phonetrait.features.periods.hindsight import ENDINGS, EPISODES, LEARNED, SWITCHES
 from phonetrait.features.spans import Spans
@@ -46,7 +47,7 @@ class Periods:
 
     def code(self, time: Indices | int) -> Indices:
         """Return an instant for each period as `time_codes` would."""
-        return (self.person << TIME_BITS) + time
+        return coded(self.person, time)
 
     def overlapping(self, starts: Indices, ends: Indices) -> tuple[Indices, Indices]:
         """Pair periods with the spells, sorted by start, that may reach into them."""
@@ -232,7 +233,7 @@ class _LogSoFar(PeriodBatch):
 
     def logged(self, codes: Indices) -> Flags:
         """Flag the `time_codes` that lie before their period's end."""
-        return np.asarray(codes & (1 << TIME_BITS) - 1 < self.periods.end[codes >> TIME_BITS])
+        return np.asarray(time_of(codes) < self.periods.end[person_of(codes)])
 
     def _cut(self, name: str, source: Timelines, periods: Periods) -> pl.DataFrame:
         rows, codes = source[name]

@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phonetrait.core.clocks import coded
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel
 from phonetrait.core.units import DAY
-from phonetrait.features.days import TIME_BITS, Days, Moments, integers
+from phonetrait.features.days import Days, Moments, integers
 
 
 class ObservedRows:
@@ -62,7 +63,7 @@ class ObservedRows:
     @cached_property
     def by_time(self) -> Indices | None:
         """The order by day and time; None if the rows are in it."""
-        rank = (self.slot << TIME_BITS) + self.time
+        rank = coded(self.slot, self.time)
         return None if (rank[1:] >= rank[:-1]).all() else np.argsort(rank, kind="stable")
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from phonetrait.core.clocks import coded
 from phonetrait.core.dataset import Floats, Indices
 from phonetrait.core.kernels import bare_kernel, kernel
 from phonetrait.core.units import DAY, HOUR
-from phonetrait.features.days import TIME_BITS
 from phonetrait.features.summarising.grouping import GroupedRows
 from phonetrait.features.windows import EPOCH_WEEKDAY, MOMENTS, Window
 
@@ -26,7 +26,7 @@ def gap_variation(groups: GroupedRows, breaks: Indices) -> Floats:
     marks = np.arange(_WEEK_HOURS) * HOUR + HOUR // 2
     moment = 2 * (marks // DAY) + ((marks - dusk) % DAY < dawn - dusk)
     time, local = events.time[groups.rows], events.local[groups.rows]
-    time += np.repeat(groups.person << TIME_BITS, np.diff(groups.starts))
+    time += np.repeat(coded(groups.person, 0), np.diff(groups.starts))
     out, room = np.zeros((2, len(groups.filled), MOMENTS)), np.zeros((4, len(marks)))
     _compare_gaps(
         groups.starts, time, local, np.append(breaks, np.iinfo(np.intp).max), moment, room, out

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from phonetrait.core.clocks import Clocks, Integers
 from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Stream, Streams
 from phonetrait.ingest.clean import silences
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.quarters import QUARTERS, Calendar, Flags, Visits, days_with, runs
-from phonetrait.ingest.clean.zones import Clocks, Integers
 
 SILENCE = "logging_stopped"
 """The code of each note on a stream that fell silent."""

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import Integers, coded
 from phonetrait.core.stream_declaration import HASH
-from phonetrait.ingest.clean.zones import Integers, keys
 
 
 def changes(*columns: str) -> pl.Expr:
@@ -14,7 +14,7 @@ def changes(*columns: str) -> pl.Expr:
 
 def event_keys(events: pl.DataFrame) -> Integers:
     """Return numbers that sort events by person and time."""
-    return keys(events["person"].to_numpy(), events["time"].to_numpy())
+    return coded(events["person"].to_numpy(), events["time"].to_numpy())
 
 
 def sorted_events(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, permutations
 
-import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import Clocks
 from phonetrait.core.stream_declaration import HASH, Streams
 from phonetrait.core.units import DAY, HOUR
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.ordering import changes
-from phonetrait.ingest.clean.zones import Clocks, keys
 from phonetrait.ingest.staged_rows import Lane
 
 OVERLAP = "logged by a second phone at the same time"
@@ -154,8 +153,7 @@ def _spare_rows(a: _Spell, b: _Spell, person: int, clocks: Clocks) -> Iterator[p
         # Both are logging, so what one adds just before or after is no time of its own.
         start = earliest if start - earliest <= HOUR else start
         end = latest if latest - end <= HOUR else end
-    offset = clocks.ahead(keys(np.array([person]), np.array([start])))[0]
-    day = (_TIME + int(offset)) // DAY
+    day = (_TIME + clocks.wall(person, start) - start) // DAY
     shared = [
         spell.rows.filter(_TIME.is_between(start, end)).with_columns(day=day) for spell in (a, b)
     ]

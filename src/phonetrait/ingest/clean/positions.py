@@ -7,7 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phonetrait.core.notes import shareable_note
-from phonetrait.core.units import EARTH_METRES, HOUR, MINUTE
+from phonetrait.core.sphere import arc_metres, unit_vectors
+from phonetrait.core.units import HOUR, MINUTE
 from phonetrait.ingest.clean.audit import Ledger
 
 RELATIVE = "position relative to an unknown place"
@@ -69,11 +70,8 @@ def spikes(fixes: pl.DataFrame) -> pl.Series:
     latitude, longitude = fixes["latitude"].to_numpy(), fixes["longitude"].to_numpy()
 
     def metres(one: NDArray[np.intp], other: NDArray[np.intp]) -> NDArray[np.float64]:
-        north, also_north = np.radians(latitude[one]), np.radians(latitude[other])
-        east = np.radians(longitude[other] - longitude[one])
-        chord = np.sin((also_north - north) / 2) ** 2
-        chord += np.cos(north) * np.cos(also_north) * np.sin(east / 2) ** 2
-        return np.asarray(2 * EARTH_METRES * np.arcsin(np.sqrt(np.minimum(chord, 1))))
+        here, there = (unit_vectors(latitude[rows], longitude[rows]) for rows in (one, other))
+        return arc_metres(np.square(here - there).sum(axis=1))
 
     # Step i leads from fix i to fix i + 1. No step of 1 km is shorter than 0.006 degrees both ways.
     moved = (np.abs(np.diff(latitude)) > 0.006) | (np.abs(np.diff(longitude)) > 0.006)

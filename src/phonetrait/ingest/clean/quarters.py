@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phonetrait.core.clocks import Integers, coded, person_of, time_of
 from phonetrait.core.ranges import ranges
 from phonetrait.core.stream_declaration import Stream
 from phonetrait.core.units import DAY, MINUTE
-from phonetrait.ingest.clean.zones import TIME_BITS, Integers, keys
 
 Flags: TypeAlias = NDArray[np.bool_]
 
@@ -34,13 +34,13 @@ class Visits:
     def of(cls, stream: Stream, rows: pl.DataFrame) -> Self:
         """Group rows that are sorted by person and time."""
         local = rows["local"].to_numpy()
-        key = keys(rows["person"].to_numpy(), local // QUARTER)
+        key = coded(rows["person"].to_numpy(), local // QUARTER)
         starts = np.flatnonzero(np.append(True, key[1:] != key[:-1])[: len(key)])
-        last = quarter = key[starts] & (2**TIME_BITS - 1)
+        last = quarter = time_of(key[starts])
         if "duration" in stream.of_type(pl.Float64()) and rows["duration"].count():
             length = (rows["duration"].fill_null(0) * 1000).clip(1, DAY).to_numpy()
             last = np.maximum.reduceat(local + length.astype(np.int64) - 1, starts) // QUARTER
-        return cls(key[starts] >> TIME_BITS, quarter, np.diff(starts, append=len(key)), last)
+        return cls(person_of(key[starts]), quarter, np.diff(starts, append=len(key)), last)
 
     def where(self, kept: Flags) -> Self:
         """Keep some."""

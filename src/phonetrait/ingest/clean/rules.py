@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import Clocks
 from phonetrait.core.logs import AFTER_AS_OF, Logs
 from phonetrait.core.stream_declaration import (
     TEXT,
@@ -27,7 +28,7 @@ from phonetrait.ingest.clean.ordering import changes, event_keys, sorted_events
 from phonetrait.ingest.clean.phones import one_at_a_time
 from phonetrait.ingest.clean.spans import Observed, keep_observed
 from phonetrait.ingest.clean.units import refuse_counters, refuse_other_units
-from phonetrait.ingest.clean.zones import Clocks, whereabouts
+from phonetrait.ingest.clean.zones import clocks_of, whereabouts
 from phonetrait.ingest.people import contacts
 from phonetrait.ingest.settings import LogSettings
 from phonetrait.ingest.staged_rows import Lane
@@ -113,7 +114,7 @@ class Cleaning:
             if not (one.timezone or one.moves or any(minutes for _, minutes in offsets)):
                 self.ledger.note(position, None, "all_utc", _ALL_UTC)
         moves = [whereabouts(one, written.get(i, [])) for i, one in enumerate(self.ledger.people)]
-        return Clocks.of(moves, np.minimum(first, last), last)
+        return clocks_of(moves, np.minimum(first, last), last)
 
     def _distinct(self, stream: Stream, lanes: Mapping[Lane, pl.DataFrame]) -> pl.DataFrame:
         """Put a stream's rows in order, rebuild its events, and keep each of them once."""

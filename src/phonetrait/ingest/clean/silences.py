@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from phonetrait.core.clocks import Integers
 from phonetrait.core.dataset import Floats
 from phonetrait.ingest.clean.quarters import QUARTERS, Flags, days_with, runs
-from phonetrait.ingest.clean.zones import Integers
 
 _HOUR = QUARTERS // 24
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from phonetrait.core.clocks import NEVER, Clocks, Integers, coded, person_of, time_of
 from phonetrait.core.ranges import ranges
 from phonetrait.core.spans import merged
 from phonetrait.core.stream_declaration import Streams
@@ -14,12 +15,10 @@ from phonetrait.core.units import DAY, HOUR
 from phonetrait.ingest.clean.audit import Ledger
 from phonetrait.ingest.clean.observation import Observation, stands_alone
 from phonetrait.ingest.clean.quarters import QUARTER, Calendar, Flags, Visits
-from phonetrait.ingest.clean.zones import TIME_BITS, Clocks, Integers, keys
 from phonetrait.ingest.people.roster import Person
 
 BEFORE_START, AFTER_END = OUTSIDE_STUDY = ("before the start date", "after the end date")
 
-_NEVER = 2**TIME_BITS // DAY * DAY
 _EPOCH = dt.datetime(1970, 1, 1)
 _STRAY_GAP, _STRAY_DAYS = 90, 3
 _ONE_WAY = 20
@@ -36,7 +35,7 @@ class Observed:
 
 @dataclass(frozen=True)
 class _Dates:
-    """Where each person's study starts and ends (ms, wall clock): 0 and `_NEVER` if unknown."""
+    """Where each person's study starts and ends (ms, wall clock): 0 and `NEVER` if unknown."""
 
     start: Integers
     end: Integers
@@ -92,16 +91,16 @@ def _limits(one: Person, person: int, clocks: Clocks) -> tuple[int, int]:
             return clocks.wall(person, round(moment.timestamp() * 1000))
         return (moment - _EPOCH) // dt.timedelta(milliseconds=1)
 
-    return wall(one.start) if one.start else 0, min(wall(one.end or dt.date.max) + DAY, _NEVER)
+    return wall(one.start) if one.start else 0, min(wall(one.end or dt.date.max) + DAY, NEVER)
 
 
 def _strays(visits: Mapping[str, Visits], dates: _Dates) -> dict[str, Flags]:
     """Mark the visits of a few days that lie months from a person's other, far more, rows."""
-    codes = {name: keys(each.person, each.day) for name, each in visits.items()}
+    codes = {name: coded(each.person, each.day) for name, each in visits.items()}
     changes = (code[np.diff(code, prepend=-1) != 0] for code in codes.values())
     days = np.unique(np.concatenate([np.empty(0, np.int64), *changes]))
-    opens = np.diff(days, prepend=-_NEVER) > _STRAY_GAP
-    firsts, person = days[opens], days[opens] >> TIME_BITS
+    opens = np.diff(days, prepend=-NEVER) > _STRAY_GAP
+    firsts, person = days[opens], person_of(days[opens])
     if len(np.unique(person)) == len(person):
         return {name: np.zeros(len(code), np.bool_) for name, code in codes.items()}
     parts = {name: firsts.searchsorted(code, "right") - 1 for name, code in codes.items()}
@@ -109,14 +108,14 @@ def _strays(visits: Mapping[str, Visits], dates: _Dates) -> dict[str, Flags]:
     most = np.zeros(len(dates.start))
     np.maximum.at(most, person, rows)
     stray = (np.bincount(np.cumsum(opens) - 1) <= _STRAY_DAYS) & (2 * rows < most[person])
-    time, start, end = firsts % 2**TIME_BITS * DAY, dates.start[person], dates.end[person]
-    in_stated_study = (start > 0) & (start < time + DAY) & (time < end) & (end < _NEVER)
+    time, start, end = time_of(firsts) * DAY, dates.start[person], dates.end[person]
+    in_stated_study = (start > 0) & (start < time + DAY) & (time < end) & (end < NEVER)
     return {name: (stray & ~in_stated_study)[part] for name, part in parts.items()}
 
 
 def _extent(visits: list[Visits], people: int) -> tuple[Integers, Integers]:
     """Return each person's first and last day; the first is the later if they have none."""
-    first, last = np.full(people, _NEVER // DAY), np.zeros(people, np.int64)
+    first, last = np.full(people, NEVER // DAY), np.zeros(people, np.int64)
     for each in visits:
         starts = np.flatnonzero(np.diff(each.person, prepend=-1))
         if len(starts):
@@ -136,7 +135,7 @@ def _logging_days(
         begin, stop = _extent(list(visits.values()), people)
         lacking &= begin <= stop
         begin = np.where(dates.start > 0, np.minimum(begin, dates.start // DAY), begin)
-        stop = np.where(dates.end < _NEVER, np.maximum(stop, dates.end // DAY - 1), stop)
+        stop = np.where(dates.end < NEVER, np.maximum(stop, dates.end // DAY - 1), stop)
         first, last = np.where(lacking, begin, first), np.where(lacking, stop, last)
     return first, last
 
@@ -196,7 +195,7 @@ def _pieces(
         clocks.person.searchsorted(person), clocks.person.searchsorted(person, "right")
     )
     following = np.append(clocks.time[1:], 0)  # The next person's first step is at time 0.
-    until, offset = np.where(following > 0, following, 2 * _NEVER)[step], clocks.offset[step]
+    until, offset = np.where(following > 0, following, 2 * NEVER)[step], clocks.offset[step]
     pieces = {
         "person": person[span],
         "start": np.maximum(start[span] - offset, clocks.time[step]),
@@ -216,7 +215,7 @@ def _coverage(pieces: pl.DataFrame, visits: Mapping[str, Visits]) -> pl.DataFram
     days = pieces.select("person", "stream")[piece].with_columns(day=day, length=length, events=0)
     counted = [days.cast({"events": pl.Int64})]
     for name, each in visits.items():
-        firsts = np.flatnonzero(np.diff(keys(each.person, each.day), prepend=-1))
+        firsts = np.flatnonzero(np.diff(coded(each.person, each.day), prepend=-1))
         if len(firsts):
             events = np.add.reduceat(each.rows, firsts)
             table = pl.DataFrame({"person": each.person[firsts], "day": each.day[firsts]})

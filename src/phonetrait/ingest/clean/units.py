@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phonetrait.core.clocks import Clocks
 from phonetrait.core.errors import InputError
 from phonetrait.core.tables.table import shown
-from phonetrait.ingest.clean.zones import Clocks
 
 _LONG_DURATION = 2 * 3600.0
 _MOST_STEPS_A_DAY = 50_000

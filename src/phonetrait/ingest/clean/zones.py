@@ -1,25 +1,19 @@
 """Wall clocks: how far each person's is ahead of UTC, through travel and clock changes."""
 
 import datetime as dt
-from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Self, TypeAlias
+from functools import cache
+from typing import TypeAlias
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import NDArray
 
+from phonetrait.core.clocks import Clocks, Integers
 from phonetrait.core.errors import InputError
 from phonetrait.core.units import DAY, MINUTE
 from phonetrait.ingest.people.roster import Person
 
-Integers: TypeAlias = NDArray[np.int64]
 Moves: TypeAlias = Sequence[tuple[int, str]]
-
-TIME_BITS = 42
-"""Times before 2100 fit in 42 bits, so a person and a time make one sortable number."""
 
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 
@@ -31,14 +25,6 @@ def no_zone(what: str) -> InputError:
         '--timezone Europe/Berlin or timezone = "Europe/Berlin" under [logs] in study.toml, or '
         "add a timezone column to the people table."
     )
-
-
-def keys(person: NDArray[np.integer], time: Integers) -> Integers:
-    """Combine persons and times into numbers that sort as the pairs do."""
-    combined = person.astype(np.int64)
-    combined <<= TIME_BITS
-    combined += time
-    return combined
 
 
 @cache
@@ -134,49 +120,12 @@ def whereabouts(person: Person, written: Sequence[tuple[int, int]]) -> Moves:
     return moves or [(0, home or "+00:00")]
 
 
-@dataclass(frozen=True)
-class Clocks:
-    """The offsets of some people, sorted by person and time. Each person's start at time 0."""
-
-    person: Integers
-    time: Integers
-    offset: Integers
-
-    @classmethod
-    def of(cls, moves: Sequence[Moves], first: Integers, last: Integers) -> Self:
-        """Build the clocks of people who have events between these instants."""
-        margin = 3 * DAY
-        steps = [
-            (person, *step)
-            for person, (own, begin, end) in enumerate(zip(moves, first, last, strict=True))
-            for step in _timeline(own, int(begin) - margin, int(end) + margin)
-        ]
-        return cls(*np.array(steps, dtype=np.int64).reshape(-1, 3).T)
-
-    @cached_property
-    def _steps(self) -> list[int]:
-        return list(keys(self.person, self.time).tolist())
-
-    def wall(self, person: int, time: int) -> int:
-        """Return what one person's clock shows at an instant."""
-        step = bisect_right(self._steps, (person << TIME_BITS) + time) - 1
-        return time + int(self.offset[step])
-
-    def day(self, person: int, time: int) -> int:
-        """Return the day, counted from 1970, that one person's clock shows at an instant."""
-        return self.wall(person, time) // DAY
-
-    def ahead(self, sorted_keys: Integers) -> Integers:
-        """Return the offset of each event."""
-        starts = np.searchsorted(sorted_keys, keys(self.person, self.time))
-        return np.repeat(self.offset, np.diff(starts, append=len(sorted_keys)))
-
-    def instants(self, person: NDArray[np.integer], wall: Integers) -> Integers:
-        """Turn wall-clock times into UTC.
-
-        A reading that occurs twice, or never, takes the offset from before the change.
-        """
-        larger = np.maximum(self.offset, np.roll(self.offset, 1))
-        switches = keys(self.person, np.where(self.time > 0, self.time + larger, 0))
-        steps = np.searchsorted(np.maximum.accumulate(switches), keys(person, wall), side="right")
-        return wall - self.offset[steps - 1]
+def clocks_of(moves: Sequence[Moves], first: Integers, last: Integers) -> Clocks:
+    """Build the clocks of people who have events between these instants."""
+    margin = 3 * DAY
+    steps = [
+        (person, *step)
+        for person, (own, begin, end) in enumerate(zip(moves, first, last, strict=True))
+        for step in _timeline(own, int(begin) - margin, int(end) + margin)
+    ]
+    return Clocks(*np.array(steps, dtype=np.int64).reshape(-1, 3).T)

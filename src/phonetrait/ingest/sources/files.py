@@ -128,7 +128,8 @@ def open_export(path: Path, saved: TextSettings = UNSTATED) -> Iterator[list[Log
         yield sorted(files, key=lambda file: file.name)
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder is no part of an export. ~$ marks a workbook open in Excel."""
     return name.startswith((".", "~$", "__MACOSX")) or name.endswith(".toml")
 
 
@@ -144,7 +145,7 @@ def _walk(folder: str, prefix: str, depth: int) -> Iterator[LogFile]:
     if depth and any(entry.name == ".phonetrait" for entry in entries):
         return
     for entry in entries:
-        if _is_hidden(entry.name):
+        if is_hidden(entry.name):
             continue
         try:
             is_folder = entry.is_dir()
@@ -183,6 +184,6 @@ def _unzipped(
         archive.close()
     for member in members:
         name = member.filename.replace("\\", "/").removeprefix("./")
-        if not any(map(_is_hidden, name.split("/"))):
+        if not any(map(is_hidden, name.split("/"))):
             inner = LogFile(f"{file.name}/{name}", (archive, member))
             yield from _unzipped(inner, stack, spare, depth + 1)

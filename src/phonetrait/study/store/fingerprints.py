@@ -10,6 +10,7 @@ from pathlib import Path
 
 import xxhash
 
+from phonetrait.ingest.sources.files import is_hidden
 from phonetrait.study.store.files import digest_of, read_record, write_record
 from phonetrait.study.store.folder import STORE, Folder
 
@@ -84,10 +85,9 @@ def _input_files(top: Path, apart_from: Collection[Path]) -> Iterator[str]:
             folders.clear()
             continue
         seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = sorted(name for name in folders if not is_hidden(name))
         for name in files:
             path = f"{folder}{os.sep}{name}"
-            # ~$ marks a workbook that is open in Excel. Broken links and pipes are no files.
-            hidden = name.startswith((".", "~$")) or name.endswith(".toml")
-            if not hidden and path not in skipped and _holds_input(path):
+            # Broken links and pipes are no files.
+            if not is_hidden(name) and path not in skipped and _holds_input(path):
                 yield path
