@@ -20,6 +20,7 @@ from phonetrait.models.preparation import SortedFeatures
 from phonetrait.models.settings import ForestSettings, PreparationSettings
 from phonetrait.models.training import training_set
 
+TURNS = 3
 RANGER = """
 suppressMessages(library(ranger))
 a <- commandArgs(TRUE); n <- as.integer(a[2:6])
@@ -59,8 +60,12 @@ def r_squared(y, predicted):
 
 
 def compare(options, name, x, y, rows, trees, mtry):
-    seconds, predicted, *_ = ours(x, y, rows, trees, mtry)
-    peer_seconds, peer_predicted = ranger(options, x, y, rows, trees, mtry)
+    """Let the two take turns, since a shared machine's speed drifts. The shortest times count."""
+    task = x, y, rows, trees, mtry
+    turns = [(ours(*task)[:2], ranger(options, *task)) for _ in range(TURNS)]
+    (seconds, predicted), (peer_seconds, peer_predicted) = (
+        min(side, key=lambda turn: turn[0]) for side in zip(*turns, strict=True)
+    )
     return {
         "data": name,
         "people × features": f"{rows:,} × {x.shape[1]:,}",
