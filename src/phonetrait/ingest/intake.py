@@ -14,7 +14,7 @@ from phonetrait.ingest.clean.near_duplicates import ticks
 from phonetrait.ingest.clean.zones import instant, no_zone
 from phonetrait.ingest.people.contacts import PhoneBook
 from phonetrait.ingest.people.identities import PERSON, PHONE, Identities
-from phonetrait.ingest.people.roster import Person, Roster
+from phonetrait.ingest.people.roster import NO_TIME, Person, Roster
 from phonetrait.ingest.people.side_tables import (
     SideTables,
     zone_rows,
@@ -105,7 +105,7 @@ class Intake:
         self.tables = staging.tables
         self.timezone = source.timezone or timezone
         self.ids = Identities(source, staging.roster, self.timezone)
-        self.timeless = "no time"
+        self.timeless = NO_TIME
         """The audit reason for rows with no time."""
 
         self.staging = staging

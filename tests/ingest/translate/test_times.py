@@ -94,6 +94,16 @@ def test_spellings_may_mix_and_a_missing_time_is_audited():
     assert audited(logs) == {"no time": 2, "time before 2000 or after 2099": 1}
 
 
+@pytest.mark.parametrize("footer", ["Total,,", "Exported on Monday"])
+def test_a_footer_is_not_taken_for_a_person(footer):
+    files = {"calls.csv": csv("person,time,direction", f"a,{T},incoming", footer)}
+    name = footer.strip(",")
+    with pytest.raises(InputError, match=f"No row of .{name}. in calls has a time"):
+        read(files)
+    listed = read(files | {"people.csv": csv("person", "a", name)})
+    assert set(listed.people["person"]) == {"a", name}
+
+
 def test_day_or_month_first_is_never_guessed():
     with pytest.raises(InputError, match=r"calls.csv, line 2.*date_order"):
         read(calls("01/02/2024 10:00"))

@@ -1,6 +1,6 @@
 """Joining what the side tables say of people to those met in the logs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -9,7 +9,7 @@ from phonetrait.core.errors import InputError, listing
 from phonetrait.core.people import match_ids
 from phonetrait.core.tables.table import shown
 from phonetrait.ingest.clean.zones import no_zone
-from phonetrait.ingest.people.roster import Person, Roster
+from phonetrait.ingest.people.roster import NO_TIME, Person, Roster
 from phonetrait.ingest.people.side_tables import SideTables
 
 
@@ -35,6 +35,7 @@ def enrol(roster: Roster, tables: SideTables) -> frozenset[str]:
     for one in roster.people:
         if not one.has_clock:
             one.start = one.end = None
+    _refuse_footers([one for one in roster.people if one.read.total()], enrolled)
     lost = [
         one.id
         for one in roster.people
@@ -43,6 +44,23 @@ def enrol(roster: Roster, tables: SideTables) -> frozenset[str]:
     if lost:
         raise no_zone(listing(map(shown, sorted(lost))))
     return frozenset(enrolled)
+
+
+def _refuse_footers(logged: Sequence[Person], enrolled: Collection[str]) -> None:
+    """Stop at IDs that occur only in rows with no time: they would be counted as people."""
+    timeless = [
+        one
+        for one in logged
+        if one.id not in enrolled
+        and all(one.aside[stream, NO_TIME] == rows for stream, rows in one.read.items())
+    ]
+    if timeless and len(timeless) < len(logged):
+        streams = sorted({stream for one in timeless for stream in +one.read})
+        raise InputError(
+            f"No row of {listing(shown(one.id) for one in timeless)} in {listing(streams)} has a "
+            "time. If that is a row of totals or a remark, remove it. If it is a participant, "
+            "list them in the people table."
+        )
 
 
 def _matched(roster: Roster, ids: Iterable[str]) -> Iterator[tuple[str, Person]]:

@@ -11,6 +11,8 @@ import polars as pl
 
 from phonetrait.core.notes import Note
 
+NO_TIME = "no time"
+
 
 @dataclass
 class Person:
