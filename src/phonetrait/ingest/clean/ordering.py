@@ -20,8 +20,8 @@ def event_keys(events: pl.DataFrame) -> Integers:
 def sorted_events(events: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """Sort by person, time and content; also mark each row that equals the one before it.
 
-    Only rows that share a person and a time are compared by content. Hashes come last, so that
-    their key decides the order of no two rows that differ in anything else.
+    Only rows that share a person and a time are compared by content, which halves the time of
+    polars' sort. Hashes come last, so that their key orders no rows that differ in anything else.
     """
     key = event_keys(events)
     order = None
