@@ -3,7 +3,9 @@
 import gzip
 import pickle
 import random
-from contextlib import ExitStack
+import shutil
+import sqlite3
+from contextlib import ExitStack, closing
 from functools import partial
 
 import cloudpickle
@@ -64,7 +66,7 @@ def apps_file(rows):
     return csv("person,time,app", *rows)
 
 
-@pytest.mark.parametrize("name", ["plain", "beiwe", "studentlife"])
+@pytest.mark.parametrize("name", ["plain", "aware", "beiwe", "radar", "studentlife"])
 def test_samples(name, both_ways):
     _, runner = both_ways(SAMPLES[name], size=60)
     assert len(runner.results) > 1
@@ -146,6 +148,42 @@ def test_a_piece_with_no_word(both_ways):
     rows = [(one, time, "") for one, time, _ in apps()] + [("p1", T + 5, "app1")]
     logs, _ = both_ways({"notifications.csv": apps_file(rows)})
     assert logs.streams["notifications"]["app"].drop_nulls().to_list() == ["app1"]
+
+
+def test_aware_ranges_are_rewritten_from_its_dialect(both_ways):
+    name = r'"The \"best\" 5\" app"'
+    rows = [(1000 * time, one, app, name) for one, time, app in apps()]
+    header = "timestamp,device_id,package_name,application_name"
+    logs, runner = both_ways({"applications_foreground.csv": csv(header, *rows)})
+    assert logs.counts.rows() == [("apps", 150, 150)]
+    assert len(runner.results) > 1
+    assert all(runner.results)
+
+
+def test_an_aware_phone_is_told_by_its_codes_in_all_pieces(both_ways):
+    rows = [(1000 * (T + 60 * i), phone, 2 + i % 2) for phone in "ai" for i in range(100)]
+    screen = csv("timestamp,device_id,screen_status", *rows, (1000 * (T + 7000), "a", 0))
+    logs, runner = both_ways({"screen.csv": screen})
+    assert logs.people.select("person", "os").rows() == [("a", "android"), ("i", "ios")]
+    assert len(runner.results) > 1
+
+
+def test_aware_databases_go_to_the_workers_whole(both_ways, tmp_path):
+    (tmp_path / "logs").mkdir()
+    for phone in "ab":
+        with closing(sqlite3.connect(tmp_path / "logs" / f"{phone}.db")) as database, database:
+            database.execute("CREATE TABLE light (timestamp, device_id, double_light_lux)")
+            database.execute("INSERT INTO light VALUES (?, ?, 5)", (1000 * T, phone))
+    logs, runner = both_ways({})
+    assert logs.counts.rows() == [("light", 2, 2)]
+    assert [bool(tables) for tables in runner.results] == [True, True]
+
+
+def test_the_radar_sample(both_ways, real_data, tmp_path):
+    shutil.unpack_archive(real_data / "radar-base.zip", tmp_path / "logs")
+    logs, runner = both_ways({}, size=20_000)
+    assert logs.streams["apps"]["duration"].count()
+    assert all(runner.results)
 
 
 def test_threads(both_ways):

@@ -10,7 +10,7 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import polars as pl
 
@@ -24,15 +24,17 @@ from phonetrait.ingest.sources.ranges import ranges_of, size_of
 from phonetrait.ingest.staged_rows import StagedRows
 from phonetrait.ingest.translate.columns import Codebook
 
-Read: TypeAlias = Callable[[Sequence[LogFile], Intake], None]
-"""Hands in the rows of some files, whichever others were read before. It can be pickled."""
+Seen = TypeVar("Seen")
+Read: TypeAlias = Callable[[Sequence[LogFile], Intake], Seen]
+"""Hands in the rows of some files, whichever others were read before, and may return what its
+reader needs to know of them. Both can be pickled."""
 
 _CHUNKS_A_PIECE = 3
 
 
 @dataclass(frozen=True)
 class _Piece:
-    read: Read
+    read: Read[object]
     files: Sequence[LogFile]
     size: int
 
@@ -41,8 +43,8 @@ class _Piece:
 
 
 def read_spread(
-    jobs: Sequence[tuple[Read, Sequence[LogFile]]], intake: Intake, *, cut: bool = False
-) -> None:
+    jobs: Sequence[tuple[Read[Seen], Sequence[LogFile]]], intake: Intake, *, cut: bool = False
+) -> list[Seen]:
     """Do `read(files, intake)` for each job, on the workers if there is enough to share.
 
     A job of which any piece fails is done again here, whole. That names a fault's true line, and
@@ -51,7 +53,11 @@ def read_spread(
     Args:
         jobs: What to read, and how.
         intake: Where the rows go.
-        cut: Whether large files may be cut, which needs them to go to `read_chunks` as they are.
+        cut: Whether large files may be cut, which needs them to go to `read_chunks` as they are,
+            or through `RewrittenFile`.
+
+    Returns:
+        What `read` returned for each piece, in order.
     """
     staging, key = intake.staging, intake.staging.codebook.key
     planned = [
@@ -64,15 +70,18 @@ def read_spread(
         # All are awaited, so that no worker is still writing when an error removes the folder.
         done = staging.runner.map("Parsing", _read_piece, _blank(intake), pieces, threads=True)
         results = iter(list(done))
+    seen = []
     for (read, files), of_job in zip(jobs, planned, strict=True):
         found = list(islice(results, len(of_job)))
         if found and all(found):
             for tables in found:
-                findings, met = pickle.loads(tables["found"].item())
+                findings, met, own = pickle.loads(tables["found"].item())
                 staging.absorb(findings)
                 intake.ids.met |= met
+                seen.append(own)
         else:
-            read(files, intake)
+            seen.append(read(files, intake))
+    return seen
 
 
 def _shares(files: Sequence[LogFile], cut: bool) -> Iterator[tuple[list[LogFile], int]]:
@@ -114,9 +123,9 @@ def _read_piece(model: Intake, piece: _Piece) -> Tables:
     if sum(map(size_of, piece.files)) != piece.size or not intake.staging.rows.folder.is_dir():
         return {}  # This worker's machine has other files.
     try:
-        piece.read(piece.files, intake)
+        seen = piece.read(piece.files, intake)
     except InputError:
         return {}
     # A task returns tables. This one is never stored, and is opened by the process that asked.
-    found = intake.staging.findings(), intake.ids.met
+    found = intake.staging.findings(), intake.ids.met, seen
     return {"found": pl.DataFrame({"pickled": [pickle.dumps(found)]})}

@@ -1,8 +1,9 @@
 """AWARE, on Android and iOS: the two write to the same tables with different codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -11,13 +12,14 @@ from phonetrait.core.tables.numbers import to_numbers
 from phonetrait.ingest.intake import Intake
 from phonetrait.ingest.readers import aware_ios, aware_sensors
 from phonetrait.ingest.readers.aware_sensors import form_of
-from phonetrait.ingest.readers.aware_tables import SensorTables
+from phonetrait.ingest.readers.aware_tables import SensorTables, sensor_chunks
 from phonetrait.ingest.readers.base import Reader
 from phonetrait.ingest.readers.rewriting import MALFORMED
 from phonetrait.ingest.readers.scans import once_per_scan, scans_from_bursts
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import TABLE_SUFFIXES, Chunk, database_of, read_chunks
 from phonetrait.ingest.sources.files import LogFile
+from phonetrait.ingest.spreading import read_spread
 
 _ANDROID_CALLS = form_of(
     {"1": "incoming", "2": "outgoing", "3": "missed"},
@@ -46,6 +48,57 @@ _ONLY_ON_ANDROID = ("texts", "system", "notifications", "keyboard")
 _NO_NETWORK = ("00:00:00:00:00:00", "02:00:00:00:00:00", "0:0:0:0:0:0")
 _LONGEST_SCAN = 300_000
 _DEVICE = pl.col("device_id").str.to_lowercase()
+_NUMBERS = {
+    "calls": ("timestamp", "call_type"),
+    "screen": ("timestamp",),
+    "battery": ("timestamp", "battery_status", "battery_level", "battery_scale", "battery_adaptor"),
+    "installations": ("installation_status",),
+    "network": ("network_type",),
+    "locations": ("double_altitude",),
+    "bluetooth": ("timestamp", "bt_rssi"),
+}
+
+Translation: TypeAlias = Callable[[Chunk, Intake], None]
+
+
+def _chunks(
+    sensor: str, files: Sequence[LogFile], tables: Mapping[str, Sequence[str]]
+) -> Iterator[Chunk]:
+    for chunk in sensor_chunks(sensor, files, tables):
+        columns = {name: to_numbers(chunk, name) for name in _NUMBERS.get(sensor, ())}
+        if chunk.frame["device_id"].dtype != pl.String:
+            columns["device_id"] = chunk.text("device_id")
+        yield chunk.with_columns(**columns)
+
+
+@dataclass
+class _Seen:
+    """What some tables tell of the phones."""
+
+    filled: set[str] = field(default_factory=set)
+    """The tables that have rows."""
+
+    spans: list[pl.DataFrame] = field(default_factory=list)
+    screen_codes: list[pl.DataFrame] = field(default_factory=list)
+
+
+def _read_table(
+    sensor: str,
+    tables: Mapping[str, Sequence[str]],
+    translate: Translation,
+    files: Sequence[LogFile],
+    intake: Intake,
+) -> _Seen:
+    seen, time = _Seen(), pl.col("timestamp")
+    for chunk in _chunks(sensor, files, tables):
+        translate(chunk, intake)
+        seen.filled.add(sensor)
+        rows = chunk.frame
+        if sensor in ("screen", "battery"):
+            seen.spans.append(rows.group_by("device_id").agg(first=time.min(), last=time.max()))
+        if sensor == "screen":
+            seen.screen_codes.append(rows.select("device_id", code="screen_status").unique())
+    return seen
 
 
 @dataclass
@@ -60,26 +113,23 @@ class _AwarePass:
     systems: dict[str, str] = field(default_factory=dict)
     """By ID in lower case."""
 
-    spans: list[pl.DataFrame] = field(default_factory=list)
-    filled: set[str] = field(default_factory=set)
-    """The tables that have rows."""
+    seen: _Seen = field(default_factory=_Seen)
 
     def run(self) -> None:
-        for chunk in self.export.chunks("timezone"):
+        for chunk in sensor_chunks("timezone", *self.export.sources("timezone")):
             self.intake.zones(chunk, form_of(timezone="timezone"))
         self._device_facts()
         stated = len(self.systems)
         self._calls()
-        self._screen()
-        self._battery()
-        self._plain_tables()
-        self._radios()
-        for sensor, translate in aware_sensors.TRANSLATIONS.items():
-            for chunk in self._chunks(sensor):
-                translate(chunk, self.intake)
+        self._read_tables({"screen": partial(_events, "screen", _SCREEN)})
+        if self.seen.screen_codes:
+            codes = pl.concat(self.seen.screen_codes, how="vertical_relaxed")
+            self._learn(codes, ~pl.col("code").cast(pl.String).str.head(1).is_in(["0", "1"]).any())
+        self._read_tables({"battery": partial(_battery, self._iphones), **_TRANSLATIONS})
         self._declare_systems()
+        filled = self.seen.filled
         for sensor, form in _SYSTEM_TABLES.items():
-            if sensor not in self.filled and self.filled & _SYSTEM_TABLES.keys():
+            if sensor not in filled and filled & _SYSTEM_TABLES.keys():
                 self.intake.unrecorded(list(self.intake.ids.met), "system", form.values.values())
         if len(self.systems) > stated:
             self.intake.note(
@@ -89,13 +139,15 @@ class _AwarePass:
                 phones=len(self.systems) - stated,
             )
 
-    def _chunks(self, sensor: str, *numbers: str) -> Iterator[Chunk]:
-        for chunk in self.export.chunks(sensor):
-            self.filled.add(sensor)
-            columns = {name: to_numbers(chunk, name) for name in numbers}
-            if chunk.frame["device_id"].dtype != pl.String:
-                columns["device_id"] = chunk.text("device_id")
-            yield chunk.with_columns(**columns)
+    def _read_tables(self, translations: Mapping[str, Translation]) -> None:
+        jobs = []
+        for sensor, translate in translations.items():
+            files, tables = self.export.sources(sensor)
+            jobs.append((partial(_read_table, sensor, tables, translate), files))
+        for seen in read_spread(jobs, self.intake, cut=True):
+            self.seen.filled |= seen.filled
+            self.seen.spans += seen.spans
+            self.seen.screen_codes += seen.screen_codes
 
     def _learn(self, rows: pl.DataFrame, is_ios: pl.Expr) -> None:
         """Settle the system of the phones in these rows, unless better evidence has."""
@@ -104,117 +156,35 @@ class _AwarePass:
             self.spellings.setdefault(phone, written)
             self.systems.setdefault(phone, "ios" if ios else "android")
 
-    def _by_system(self, chunk: Chunk) -> tuple[Chunk, Chunk]:
-        """Split rows into those of Android and those of iOS."""
-        iphones = [device for device, system in self.systems.items() if system == "ios"]
-        is_ios = chunk.frame["device_id"].str.to_lowercase().is_in(iphones).fill_null(False)
-        return chunk.filter(~is_ios), chunk.filter(is_ios)
-
-    def _span(self, chunk: Chunk) -> None:
-        time = pl.col("timestamp")
-        self.spans.append(chunk.frame.group_by("device_id").agg(first=time.min(), last=time.max()))
+    @property
+    def _iphones(self) -> list[str]:
+        return [device for device, system in self.systems.items() if system == "ios"]
 
     def _device_facts(self) -> None:
-        for chunk in self._chunks("aware_device"):
+        for chunk in _chunks("aware_device", *self.export.sources("aware_device")):
             maker = pl.concat_str("manufacturer", "brand", separator=" ", ignore_nulls=True)
             named = chunk.frame.filter(maker != "")
             self._learn(named, maker.str.contains("(?i)apple|iphone|ipad|ipod").any())
 
     def _calls(self) -> None:
-        chunks = list(self._chunks("calls", "timestamp", "call_type"))
+        chunks = list(_chunks("calls", *self.export.sources("calls")))
         if chunks:
             # A third or more of an iPhone's rows end a call. Android has no such code.
             rows = pl.concat(each.frame["device_id", "timestamp", "call_type"] for each in chunks)
             self._learn(rows.unique(), (pl.col("call_type") == aware_ios.ENDED).mean() >= 0.2)
         for chunk in chunks:
-            android, ios = self._by_system(chunk)
-            self._events("calls", android, _ANDROID_CALLS, unknown="other type of call")
-            self._events(
+            android, ios = _by_system(chunk, self._iphones)
+            _events("calls", _ANDROID_CALLS, android, self.intake, unknown="other type of call")
+            _events(
                 "calls",
-                ios,
                 _IOS_CALLS,
+                ios,
+                self.intake,
                 unknown="other type of call",
                 private={"phase": pl.col("call_type").cast(pl.Int8, strict=False)}
                 | {"trace": ios.text("trace")},
                 rebuild=aware_ios.calls_from_phases,
             )
-
-    def _screen(self) -> None:
-        codes = []
-        for chunk in self._chunks("screen", "timestamp"):
-            self._events("screen", chunk, _SCREEN)
-            self._span(chunk)
-            codes.append(chunk.frame.select("device_id", code=pl.col("screen_status")).unique())
-        if codes:
-            code = pl.col("code").cast(pl.String).str.head(1)
-            self._learn(pl.concat(codes, how="vertical_relaxed"), ~code.is_in(["0", "1"]).any())
-
-    def _battery(self) -> None:
-        status, level, scale = map(pl.col, ("battery_status", "battery_level", "battery_scale"))
-        states = {2.0: "charging", 3.0: "discharging", 4.0: "discharging", 5.0: "full"}
-        numbers = ("timestamp", "battery_status", "battery_level", "battery_scale")
-        for chunk in self._chunks("battery", *numbers, "battery_adaptor"):
-            self._span(chunk)
-            is_restart = (chunk.frame["battery_status"] < 0).fill_null(False)
-            self._events("system", chunk.filter(is_restart), _RESTARTS)
-            readings = chunk.filter(~is_restart).with_columns(
-                # Android's "not charging" may be a phone that is plugged in and holding its level.
-                state=pl.when(status == 4, pl.col("battery_adaptor") > 0)
-                .then(pl.lit("full"))
-                .otherwise(status.replace_strict(states, default=None)),
-                level=pl.when(level >= 0).then(
-                    pl.when(scale > 0).then(100 * level / scale).otherwise(level)
-                ),
-            )
-            android, ios = self._by_system(readings)
-            self._events("battery", android, form_of())
-            self._events(
-                "battery",
-                ios,
-                form_of(),
-                private={"status": status, "client": _DEVICE},
-                rebuild=aware_ios.battery_of_either_client,
-            )
-
-    def _plain_tables(self) -> None:
-        for chunk in self._chunks("messages"):
-            self._events("texts", chunk, _MESSAGES, unknown="other type of message")
-        for chunk in self._chunks("applications_foreground"):
-            self._events("apps", chunk, form_of(app="package_name"))
-        for chunk in self._chunks("installations", "installation_status"):
-            aside = {"status report": pl.col("installation_status") == 2}
-            self._events("system", chunk, _INSTALLS, aside=aside)
-        for chunk in self._chunks("network", "network_type"):
-            aside = {"status report": pl.col("network_type").ne_missing(-1)}
-            self._events("system", chunk, _FLIGHT_MODE, aside=aside)
-        for chunk in self._chunks("locations", "double_altitude"):
-            chunk = chunk.with_columns(altitude=_unless_zero("double_altitude"))
-            aside = {"radio switched off": _labelled("disabled")}
-            aside["status report"] = _labelled("enabled", "outofbounds")
-            self._events("locations", chunk, _LOCATIONS, aside=aside)
-            # Only the provider `fused` has a relative mode.
-            direct = chunk.frame["device_id"].filter(chunk.text("provider") == "gps")
-            self.intake.claims_latitude(direct.unique())
-
-    def _radios(self) -> None:
-        for chunk in self._chunks("bluetooth", "timestamp", "bt_rssi"):
-            scan = pl.col("label").cast(pl.Float64, strict=False)
-            is_labelled = ((pl.col("timestamp") - scan).abs() <= _LONGEST_SCAN).fill_null(False)
-            chunk = chunk.with_columns(bt_rssi=_unless_zero("bt_rssi"), labelled=is_labelled)
-            labelled = chunk.filter(chunk.frame["labelled"]).with_columns(timestamp=scan)
-            self._events("bluetooth", labelled, _BLUETOOTH, rebuild=once_per_scan)
-            bare = chunk.filter(~chunk.frame["labelled"])
-            self._events("bluetooth", bare, _BLUETOOTH, rebuild=scans_from_bursts)
-        for chunk in self._chunks("wifi"):
-            chunk = chunk.with_columns(state=pl.lit("visible"))
-            self._events("wifi", chunk, _WIFI, aside={"radio switched off": _labelled("disabled")})
-        for chunk in self._chunks("sensor_wifi"):
-            aside = {EMPTY_PROBE: chunk.text("bssid").is_in(_NO_NETWORK).fill_null(True)}
-            self._events("wifi", chunk.with_columns(state=pl.lit("connected")), _WIFI, aside=aside)
-
-    def _events(self, stream: str, chunk: Chunk, form: ColumnMap, **options: Any) -> None:
-        if chunk.frame.height:
-            self.intake.events(stream, chunk, form, **options)
 
     def _declare_systems(self) -> None:
         """Say what iPhones cannot record. Whoever changes to one logs no texts from then on."""
@@ -223,11 +193,96 @@ class _AwarePass:
         iphones = [device for device, system in systems.items() if system == "ios"]
         for stream, what in _NOT_ON_IOS.items():
             self.intake.unrecorded(iphones, stream, what)
-        if self.spans:
-            spans = pl.concat(self.spans).group_by(_DEVICE).agg(pl.min("first"), pl.max("last"))
+        if seen := self.seen.spans:
+            spans = pl.concat(seen).group_by(_DEVICE).agg(pl.min("first"), pl.max("last"))
             for phone, first, last in spans.drop_nulls().rows():
                 for stream in _ONLY_ON_ANDROID if self.systems.get(phone) == "ios" else ():
                     self.intake.unobserved([self.spellings[phone]], stream, int(first), int(last))
+
+
+def _events(stream: str, form: ColumnMap, chunk: Chunk, intake: Intake, **options: Any) -> None:
+    if chunk.frame.height:
+        intake.events(stream, chunk, form, **options)
+
+
+def _by_system(chunk: Chunk, iphones: Sequence[str]) -> tuple[Chunk, Chunk]:
+    """Split rows into those of Android and those of iOS."""
+    is_ios = chunk.frame["device_id"].str.to_lowercase().is_in(iphones).fill_null(False)
+    return chunk.filter(~is_ios), chunk.filter(is_ios)
+
+
+def _battery(iphones: Sequence[str], chunk: Chunk, intake: Intake) -> None:
+    status, level, scale = map(pl.col, ("battery_status", "battery_level", "battery_scale"))
+    states = {2.0: "charging", 3.0: "discharging", 4.0: "discharging", 5.0: "full"}
+    is_restart = (chunk.frame["battery_status"] < 0).fill_null(False)
+    _events("system", _RESTARTS, chunk.filter(is_restart), intake)
+    readings = chunk.filter(~is_restart).with_columns(
+        # Android's "not charging" may be a phone that is plugged in and holding its level.
+        state=pl.when(status == 4, pl.col("battery_adaptor") > 0)
+        .then(pl.lit("full"))
+        .otherwise(status.replace_strict(states, default=None)),
+        level=pl.when(level >= 0).then(
+            pl.when(scale > 0).then(100 * level / scale).otherwise(level)
+        ),
+    )
+    android, ios = _by_system(readings, iphones)
+    _events("battery", form_of(), android, intake)
+    private, rebuild = {"status": status, "client": _DEVICE}, aware_ios.battery_of_either_client
+    _events("battery", form_of(), ios, intake, private=private, rebuild=rebuild)
+
+
+def _installations(chunk: Chunk, intake: Intake) -> None:
+    aside = {"status report": pl.col("installation_status") == 2}
+    intake.events("system", chunk, _INSTALLS, aside=aside)
+
+
+def _network(chunk: Chunk, intake: Intake) -> None:
+    aside = {"status report": pl.col("network_type").ne_missing(-1)}
+    intake.events("system", chunk, _FLIGHT_MODE, aside=aside)
+
+
+def _locations(chunk: Chunk, intake: Intake) -> None:
+    chunk = chunk.with_columns(altitude=_unless_zero("double_altitude"))
+    aside = {"radio switched off": _labelled("disabled")}
+    aside["status report"] = _labelled("enabled", "outofbounds")
+    intake.events("locations", chunk, _LOCATIONS, aside=aside)
+    # Only the provider `fused` has a relative mode.
+    direct = chunk.frame["device_id"].filter(chunk.text("provider") == "gps")
+    intake.claims_latitude(direct.unique())
+
+
+def _bluetooth(chunk: Chunk, intake: Intake) -> None:
+    scan = pl.col("label").cast(pl.Float64, strict=False)
+    is_labelled = ((pl.col("timestamp") - scan).abs() <= _LONGEST_SCAN).fill_null(False)
+    chunk = chunk.with_columns(bt_rssi=_unless_zero("bt_rssi"), labelled=is_labelled)
+    labelled = chunk.filter(chunk.frame["labelled"]).with_columns(timestamp=scan)
+    _events("bluetooth", _BLUETOOTH, labelled, intake, rebuild=once_per_scan)
+    bare = chunk.filter(~chunk.frame["labelled"])
+    _events("bluetooth", _BLUETOOTH, bare, intake, rebuild=scans_from_bursts)
+
+
+def _visible_networks(chunk: Chunk, intake: Intake) -> None:
+    aside = {"radio switched off": _labelled("disabled")}
+    intake.events("wifi", chunk.with_columns(state=pl.lit("visible")), _WIFI, aside=aside)
+
+
+def _connections(chunk: Chunk, intake: Intake) -> None:
+    aside = {EMPTY_PROBE: chunk.text("bssid").is_in(_NO_NETWORK).fill_null(True)}
+    intake.events("wifi", chunk.with_columns(state=pl.lit("connected")), _WIFI, aside=aside)
+
+
+_TRANSLATIONS: dict[str, Translation] = {
+    "messages": partial(_events, "texts", _MESSAGES, unknown="other type of message"),
+    "applications_foreground": partial(_events, "apps", form_of(app="package_name")),
+    "installations": _installations,
+    "network": _network,
+    "locations": _locations,
+    "bluetooth": _bluetooth,
+    "wifi": _visible_networks,
+    "sensor_wifi": _connections,
+    **aware_sensors.TRANSLATIONS,
+}
+"""The tables that mean the same on both systems."""
 
 
 def _labelled(*labels: str) -> pl.Expr:

@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import polars as pl
 
 from phonetrait.core.errors import InputError
+from phonetrait.core.grouping import grouped
 from phonetrait.core.tables.table import fold
 from phonetrait.core.tables.text import count
 from phonetrait.ingest.readers.rewriting import RewrittenFile, blanked
@@ -143,21 +144,34 @@ class SensorTables:
         databases = {file for tables in self.tables.values() for file, _ in tables}
         return databases.union(*self.files.values())
 
-    def chunks(self, name: str) -> Iterator[Chunk]:
-        """Yield a sensor's rows in flat columns under AWARE's own names."""
-        sensor = SENSORS[name]
-        for chunk in self._raw_chunks(name):
-            if chunk.frame.height:
-                yield _flat(chunk, (*sensor.telling, *sensor.others))
+    def sources(self, name: str) -> tuple[list[LogFile], dict[str, list[str]]]:
+        """Return the files that hold a sensor's rows, and its tables by the databases' names."""
+        tables = self.tables.get(name, [])
+        files = [*self.files.get(name, ()), *dict.fromkeys(file for file, _ in tables)]
+        by_file = grouped(tables, lambda pair: pair[0].name)
+        return files, {file: [table for _, table in pairs] for file, pairs in by_file.items()}
 
-    def _raw_chunks(self, name: str) -> Iterator[Chunk]:
-        sensor = SENSORS[name]
-        rewrite = _with_any_text if sensor.has_free_text else _with_doubled_quotes
-        files = [RewrittenFile.of(file, rewrite) for file in self.files.get(name, ())]
-        yield from read_chunks(
-            files, expect=_COLUMNS, numbers=("timestamp", *sensor.numbers), mend=_mended
-        )
-        for file, table in self.tables.get(name, ()):
+
+def sensor_chunks(
+    name: str, files: Sequence[LogFile], tables: Mapping[str, Sequence[str]]
+) -> Iterator[Chunk]:
+    """Yield a sensor's rows, from some of its `sources`, in flat columns under AWARE's names."""
+    sensor = SENSORS[name]
+    for chunk in _raw_chunks(sensor, files, tables):
+        if chunk.frame.height:
+            yield _flat(chunk, (*sensor.telling, *sensor.others))
+
+
+def _raw_chunks(
+    sensor: Sensor, files: Sequence[LogFile], tables: Mapping[str, Sequence[str]]
+) -> Iterator[Chunk]:
+    rewrite = _with_any_text if sensor.has_free_text else _with_doubled_quotes
+    flat = [RewrittenFile.of(file, rewrite) for file in files if file.name not in tables]
+    yield from read_chunks(
+        flat, expect=_COLUMNS, numbers=("timestamp", *sensor.numbers), mend=_mended
+    )
+    for file in files:
+        for table in tables.get(file.name, ()):
             with open_sqlite(file) as database:
                 yield from sqlite_chunks(database, file, table)
 

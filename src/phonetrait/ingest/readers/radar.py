@@ -1,8 +1,9 @@
 """RADAR-base's phone and Fitbit topics, as its output restructurer writes them to CSV."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import polars as pl
 
@@ -18,6 +19,7 @@ from phonetrait.ingest.readers.scans import scans_from_bursts
 from phonetrait.ingest.settings import ColumnMap
 from phonetrait.ingest.sources.chunks import Chunk, read_chunks
 from phonetrait.ingest.sources.files import LogFile
+from phonetrait.ingest.spreading import read_spread
 
 _TOPICS = (
     "call",
@@ -53,6 +55,8 @@ _NO_STANDBYS = (
     "Some people have app events but no android_phone_user_interaction, so their time in apps "
     "includes time with the screen off. Export that topic too."
 )
+_DEPENDENT = ("usage_event", "bluetooth_devices", "step_count", "sleep_segment_event")
+"""The topics that need what others have told."""
 
 
 def _form(values: dict[str, str] | None = None, **fields: str) -> ColumnMap:
@@ -86,11 +90,9 @@ def _with_java_times(chunk: Chunk) -> Chunk:
 
 
 @dataclass
-class _RadarPass:
-    """One pass over an export."""
+class _Seen:
+    """What some topics tell, and others need to know."""
 
-    topics: dict[str | None, list[LogFile]]
-    intake: Intake
     listing_devices: set[str] = field(default_factory=set)
     standbys: dict[str, list[pl.Series]] = field(default_factory=dict)
     """By user in lower case, the times (s) at which the screen went off."""
@@ -98,43 +100,49 @@ class _RadarPass:
     wearers: dict[str, set[str]] = field(default_factory=dict)
     """By stream, the users in lower case whose Fitbit records it."""
 
-    def run(self) -> None:
-        intake = self.intake
-        for chunk in self._chunks("time_zone"):
-            minutes = (_number(chunk, "offset") // 60).cast(pl.Int64, strict=False)
-            zones = pl.Series(
-                [None if m is None else fixed_zone(m) for m in minutes], dtype=pl.String
-            )
-            intake.zones(chunk.with_columns(**{"value.zone": zones}), _form(timezone="zone"))
-        for chunk in self._chunks("call"):
-            form = _form(direction="type", duration="duration", contact="target")
-            intake.events("calls", chunk, form, unknown="other type of call")
-        for chunk in self._chunks("sms"):
-            form = _form(direction="type", length="length", contact="target")
-            intake.events("texts", chunk, form, unknown="other type of message")
-        for chunk in self._chunks("contacts"):
-            intake.events("contacts", chunk, _form(total="contacts"))
-        for chunk in self._chunks("light"):
-            intake.events("light", chunk, _form(lux="light"))
-        for topic, translate in (
-            ("user_interaction", self._interactions),
-            ("usage_event", self._apps),
-            ("relative_location", self._locations),
-            ("battery_level", self._battery),
-            ("bluetooth_device_scanned", self._sightings),
-            ("bluetooth_devices", self._device_counts),
-            ("activity_transition_event", self._activity),
-            ("intraday_steps", self._fitbit_steps),
-            ("sleep_stages", self._fitbit_sleep),
-            ("sleep_classic", self._fitbit_sleep),
-            ("step_count", self._phone_steps),
-            ("sleep_segment_event", self._phone_sleep),
-        ):
-            for chunk in self._chunks(topic):
-                translate(chunk)
+    def absorb(self, other: "_Seen") -> None:
+        self.listing_devices |= other.listing_devices
+        for user, times in other.standbys.items():
+            self.standbys.setdefault(user, []).extend(times)
+        for stream, users in other.wearers.items():
+            self.wearers.setdefault(stream, set()).update(users)
 
-    def _chunks(self, topic: str) -> Iterator[Chunk]:
-        files = self.topics.get(topic, ())
+
+@dataclass
+class _RadarPass:
+    """One pass over some files of a topic."""
+
+    intake: Intake
+    known: _Seen
+    """What the topics that were read before have told."""
+
+    seen: _Seen = field(default_factory=_Seen)
+
+    def run(self, topic: str, files: Sequence[LogFile]) -> _Seen:
+        translations: dict[str, Callable[[Chunk], None]] = {
+            "time_zone": self._zones,
+            "call": self._calls,
+            "sms": self._texts,
+            "contacts": partial(self.intake.events, "contacts", form=_form(total="contacts")),
+            "light": partial(self.intake.events, "light", form=_form(lux="light")),
+            "user_interaction": self._interactions,
+            "usage_event": self._apps,
+            "relative_location": self._locations,
+            "battery_level": self._battery,
+            "bluetooth_device_scanned": self._sightings,
+            "bluetooth_devices": self._device_counts,
+            "activity_transition_event": self._activity,
+            "intraday_steps": self._fitbit_steps,
+            "sleep_stages": self._fitbit_sleep,
+            "sleep_classic": self._fitbit_sleep,
+            "step_count": self._phone_steps,
+            "sleep_segment_event": self._phone_sleep,
+        }
+        for chunk in self._chunks(topic, files):
+            translations[topic](chunk)
+        return self.seen
+
+    def _chunks(self, topic: str, files: Sequence[LogFile]) -> Iterator[Chunk]:
         for chunk in read_chunks(files, expect=(_USER, *_NUMBERS), numbers=_NUMBERS):
             if chunk.frame.height and topic in _FITBIT:
                 yield _with_java_times(chunk) if chunk.find("value.time") else chunk
@@ -145,11 +153,24 @@ class _RadarPass:
                 phones = {INSTALL: chunk.frame[source]} if source else {}
                 yield _with_java_times(chunk.with_columns(**phones))
 
+    def _zones(self, chunk: Chunk) -> None:
+        minutes = (_number(chunk, "offset") // 60).cast(pl.Int64, strict=False)
+        zones = pl.Series([None if m is None else fixed_zone(m) for m in minutes], dtype=pl.String)
+        self.intake.zones(chunk.with_columns(**{"value.zone": zones}), _form(timezone="zone"))
+
+    def _calls(self, chunk: Chunk) -> None:
+        form = _form(direction="type", duration="duration", contact="target")
+        self.intake.events("calls", chunk, form, unknown="other type of call")
+
+    def _texts(self, chunk: Chunk) -> None:
+        form = _form(direction="type", length="length", contact="target")
+        self.intake.events("texts", chunk, form, unknown="other type of message")
+
     def _interactions(self, chunk: Chunk) -> None:
         state = _text(chunk, "interactionState")
         offs = _moments(chunk).filter(state.is_in(["STANDBY", "SHUTDOWN"])).drop_nulls()
         for (user,), rows in offs.group_by("user"):
-            self.standbys.setdefault(user, []).append(rows["time"])
+            self.seen.standbys.setdefault(user, []).append(rows["time"])
         is_restart = state.is_in(["SHUTDOWN", "BOOTED"]).fill_null(False)
         if is_restart.any():
             form = _form({"BOOTED": "boot"}, event="interactionState")
@@ -179,10 +200,10 @@ class _RadarPass:
         """For each row, the time (ms) at which the screen next went off."""
         found = pl.repeat(None, chunk.frame.height, dtype=pl.Float64, eager=True)
         for (user,), rows in _moments(chunk).with_row_index().drop_nulls().group_by("user"):
-            if user not in self.standbys:
+            if user not in self.known.standbys:
                 self.intake.note("no_standbys", _NO_STANDBYS, "apps")
                 continue
-            offs = pl.concat(self.standbys[user]).sort()
+            offs = pl.concat(self.known.standbys[user]).sort()
             places = offs.search_sorted(rows["time"], "right")
             found.scatter(rows["index"], offs.extend_constant(None, 1).gather(places) * 1000)
         return found
@@ -231,14 +252,14 @@ class _RadarPass:
         aside = {"status report": pl.coalesce(paired)} if paired else {}
         self.intake.events("bluetooth", chunk, form, aside=aside, rebuild=scans_from_bursts)
         users = _users(chunk).drop_nulls().unique()
-        self.listing_devices.update(users)
+        self.seen.listing_devices.update(users)
         self.intake.unrecorded(users, "bluetooth", ("participant",))
 
     def _device_counts(self, chunk: Chunk) -> None:
         """Where devices are listed too, a count adds only the scans that found nothing."""
         nearby = _number(chunk, "nearbyDevices")
         is_off = (_text(chunk, "bluetoothEnabled") == "FALSE").fill_null(False)
-        is_listed = _users(chunk).is_in(list(self.listing_devices)) & (nearby > 0)
+        is_listed = _users(chunk).is_in(list(self.known.listing_devices)) & (nearby > 0)
         aside = {"radio switched off": is_off, EMPTY_PROBE: nearby.is_null()}
         aside["status report"] = is_listed
         self.intake.events("bluetooth", chunk, _form(nearby="nearbyDevices"), aside=aside)
@@ -276,13 +297,13 @@ class _RadarPass:
         self.intake.events("sleep", chunk, _form(), aside=aside)
 
     def _wear(self, stream: str, users: pl.Series) -> None:
-        self.wearers.setdefault(stream, set()).update(
+        self.seen.wearers.setdefault(stream, set()).update(
             users.drop_nulls().unique().str.to_lowercase()
         )
 
     def _worn(self, stream: str, chunk: Chunk) -> dict[str, pl.Series]:
         """Mark what the phone says of those who wear a Fitbit, so that nothing counts twice."""
-        wearers = list(self.wearers.get(stream, ()))
+        wearers = list(self.known.wearers.get(stream, ()))
         return {"a Fitbit records this too": _users(chunk).str.to_lowercase().is_in(wearers)}
 
 
@@ -353,8 +374,17 @@ def _topic(file: LogFile) -> str | None:
     return found[found.lastindex or 0] if found else None
 
 
+def _read_topic(topic: str, known: _Seen, files: Sequence[LogFile], intake: Intake) -> _Seen:
+    return _RadarPass(intake, known).run(topic, files)
+
+
 def _read(files: Sequence[LogFile], intake: Intake) -> None:
-    _RadarPass(grouped(files, _topic), intake).run()
+    topics, known = grouped(files, _topic), _Seen()
+    first = [topic for topic in topics if topic and topic not in (*_DEPENDENT, "time_zone")]
+    for turn in (["time_zone"], first, _DEPENDENT):
+        jobs = [(partial(_read_topic, topic, known), topics.get(topic, [])) for topic in turn]
+        for seen in read_spread(jobs, intake):
+            known.absorb(seen)
 
 
 RADAR = Reader("radar", lambda files: list(filter(_topic, files)), _read)

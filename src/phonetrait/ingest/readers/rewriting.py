@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, cast
 
 from phonetrait.core.tables.text import MEGABYTE
 from phonetrait.ingest.sources.chunks import TEXT_SUFFIXES
 from phonetrait.ingest.sources.files import LogFile
+from phonetrait.ingest.sources.ranges import FileRange
 
 MALFORMED = "malformed row"
 """The audit reason for a row with no time, on a platform that always writes one."""
@@ -27,6 +28,8 @@ class RewrittenFile(LogFile):
     @classmethod
     def of(cls, file: LogFile, rewrite: Callable[[bytes], bytes]) -> LogFile:
         """Wrap a text file; any other stays as it is."""
+        if isinstance(file, FileRange):
+            return replace(file, rewrite=rewrite)
         is_text = file.suffix in TEXT_SUFFIXES
         return cls(file.name, file.location, rewrite, saved=file.saved) if is_text else file
 

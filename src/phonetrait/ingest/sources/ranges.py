@@ -1,6 +1,7 @@
 """Cutting large text files into ranges of lines, which can be read apart from each other."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,6 +17,8 @@ class FileRange(LogFile):
 
     start: int = 0
     end: int = 0
+    rewrite: Callable[[bytes], bytes] = bytes
+    """Turns lines of a platform's own dialect into standard CSV."""
 
     def top(self) -> bytes:
         """Return the first lines of the whole file, which tell its layout."""
@@ -34,6 +37,7 @@ class FileRange(LogFile):
     def _as_text(self, content: bytes) -> bytes:
         if b"\0" in content:
             raise self._uncuttable()
+        content = self.rewrite(content)
         try:
             if not content.isascii():
                 content = content.decode().replace("\ufeff", "").encode()
