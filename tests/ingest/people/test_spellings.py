@@ -43,3 +43,14 @@ def test_two_full_records_are_refused_until_a_table_lists_both():
         "aB": 5,
         "Ab": 5,
     }
+
+
+@pytest.mark.parametrize(
+    ("saved", "typed"),
+    [("7.0", "7"), ("491712345678.0", "+49 171 2345678"), ("491712345678.0", "0171 2345678")],
+)
+def test_a_contact_that_was_saved_with_decimals_is_the_same(saved, typed):
+    header = "person,time,direction,contact"
+    calls = csv(header, ("a", T, "incoming", saved), ("a", T + 600, "incoming", "-1.0"))
+    logs = read({"calls.csv": calls, "texts.csv": csv(header, ("a", T, "incoming", typed))})
+    assert logs.streams["calls"]["contact"].to_list() == [logs.streams["texts"]["contact"][0], None]

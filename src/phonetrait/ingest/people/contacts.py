@@ -8,7 +8,7 @@ import polars as pl
 from phonetrait.core.stream_declaration import HASH, Procedure, Streams
 from phonetrait.ingest.people.roster import Person
 from phonetrait.ingest.staged_rows import Lane, StagedRows
-from phonetrait.ingest.translate.columns import Codebook
+from phonetrait.ingest.translate.columns import Codebook, without_decimals
 
 _INTERNATIONAL = r"^(?:\(?(?:\+|00)\d[\d ()/.-]{6,24}|[1-9]\d{10,14})$"
 """The second form has lost its plus sign, as in a spreadsheet."""
@@ -30,6 +30,7 @@ class PhoneBook:
 
     def add(self, contacts: pl.Series, codebook: Codebook) -> None:
         """Take contacts as they are written."""
+        contacts = without_decimals(contacts)
         self._seen.update(contacts.filter(contacts.str.contains(_INTERNATIONAL)))
         serials = contacts.filter(contacts.str.contains(_SERIAL)).head(2)
         self.serials.update(codebook.hashes(serials))

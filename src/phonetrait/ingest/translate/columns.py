@@ -25,6 +25,11 @@ _NOBODY = (*MISSING, "unknown", "private", "anonymous", "restricted", "-1", "-2"
 _SECONDS = {"s": 1.0, "ms": 1e-3, "min": 60.0}
 
 
+def without_decimals(identities: pl.Series) -> pl.Series:
+    """Take off the `.0` that whole numbers get in a table whose column also has gaps."""
+    return identities.str.replace(r"^(-?[1-9]\d*|0)\.00?$", "$1")
+
+
 @dataclass
 class Codebook:
     """Stands in for text in staged rows: keyed hashes for identities, numbers for other text."""
@@ -37,13 +42,17 @@ class Codebook:
         text = pl.col("text")
         is_number = text.str.contains(r"^\+?[\d(][\d ()/.-]{5,}$")
         is_address = text.str.contains(r"^(?:[[:xdigit:]]{2}[:-]){5}[[:xdigit:]]{2}$")
-        spelled = identities.to_frame("text").select(
-            pl.when(is_address)
-            .then(text.str.to_lowercase().str.replace_all("-", ":"))
-            .when(is_number)
-            .then(text.str.replace_all(r"[ ()/.+-]", ""))
-            .when(~text.str.to_lowercase().is_in(_NOBODY))
-            .then(text)
+        spelled = (
+            without_decimals(identities)
+            .to_frame("text")
+            .select(
+                pl.when(is_address)
+                .then(text.str.to_lowercase().str.replace_all("-", ":"))
+                .when(is_number)
+                .then(text.str.replace_all(r"[ ()/.+-]", ""))
+                .when(~text.str.to_lowercase().is_in(_NOBODY))
+                .then(text)
+            )
         )
         keyed = hashlib.blake2s(key=self.key, digest_size=8)
 
