@@ -47,7 +47,8 @@ def test_ctrl_c_says_how_to_go_on(study):
         any(line.startswith("Cross-validation") for line in process.stderr)
         process.send_signal(signal.SIGINT)
         said = process.stderr.read()
-    assert process.returncode == 130
+    # If it struck within `exec`, as in an import, Python ends by the signal, a shell's 130 too.
+    assert process.returncode in (130, -signal.SIGINT)
     assert "run the same command" in said
     assert "Traceback" not in said
 
